@@ -20,6 +20,7 @@ export interface DisplayHost {
 }
 
 let host: DisplayHost | undefined
+const cellStartActions = new Set<() => void>()
 const cellEndActions = new Set<() => void>()
 
 /** Sends displays to `next` from now on. With no host they print their text form. */
@@ -31,16 +32,30 @@ export function displayHost(): DisplayHost | undefined {
   return host
 }
 
+/** Runs `action` once, before the next cell. */
+export function atCellStart(action: () => void): void {
+  cellStartActions.add(action)
+}
+
 /** Runs `action` once, when the current cell ends. */
 export function atCellEnd(action: () => void): void {
   cellEndActions.add(action)
 }
 
+/** Lets go of the large tensor that the last cell's heatmap held for zooming. The kernel calls it before each cell. */
+export function startCell(): void {
+  runOnce(cellStartActions)
+}
+
 /** Makes live views send their last state. The kernel calls it at the end of each cell, a failed one too. */
 export function finishCell(): void {
+  runOnce(cellEndActions)
+}
+
+function runOnce(actions: Set<() => void>): void {
   const errors: unknown[] = []
-  for (const action of cellEndActions) {
-    cellEndActions.delete(action)
+  for (const action of actions) {
+    actions.delete(action)
     try {
       action()
     } catch (error) {
