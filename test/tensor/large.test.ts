@@ -38,7 +38,7 @@ describe.runIf(enabled)('tensors of several GiB', () => {
   test.each([
     ['big.npy', 3],
     ['big.safetensors', 3],
-    ['big.npz', 4.25],
+    ['big.npz', 2.5],
   ])('%s of %d GiB is saved and loaded', (name, gibibytes) => {
     const length = gibibytes * 2 ** 28
     const big = zerosBut([length], 'float32', [-2], 7)

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import * as wb from '../../kernel/index.js'
 import { expectError, expectNear } from './expect.js'
 
+const byName = { ...wb }
 const Z = [
   [2, 0, -1],
   [0.5, 0.5, 3],
@@ -62,7 +63,7 @@ describe.each(['float32', 'float64'] as const)('losses in %s', (dtype) => {
 })
 
 describe.each(['crossEntropy', 'nllLoss'] as const)('%s refuses', (name) => {
-  const lossOf = (labels, options = {}) => wb[name](wb.tensor(Z), labels, options)
+  const lossOf = (labels, options = {}) => byName[name](wb.tensor(Z), labels, options)
 
   test.each([3, -4])('the label %d at the call when the host knows it', (label) => {
     expectError(() => lossOf([0, label, 1]), name, `${label}`, /\b1\b/)
@@ -89,8 +90,8 @@ describe.each(['crossEntropy', 'nllLoss'] as const)('%s refuses', (name) => {
 test.each(['mseLoss', 'l1Loss', 'huberLoss', 'klDiv', 'bceLoss', 'bceWithLogitsLoss', 'categoricalCrossEntropy'])(
   '%s refuses unequal shapes and an unknown reduction',
   (name) => {
-    expectError(() => wb[name](wb.ones([3, 1]), wb.ones([3])), name, '[3, 1]', '[3]')
-    expectError(() => wb[name](wb.ones([3]), wb.ones([3]), { reduction: 'average' }), name, 'average')
+    expectError(() => byName[name](wb.ones([3, 1]), wb.ones([3])), name, '[3, 1]', '[3]')
+    expectError(() => byName[name](wb.ones([3]), wb.ones([3]), { reduction: 'average' }), name, 'average')
   },
 )
 

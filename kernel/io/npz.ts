@@ -1,0 +1,81 @@
+import type AdmZip from 'adm-zip'
+import { type Device, itemSize, type Tensor } from '../tensor/index.js'
+import { type ByteSink, type ByteSource, memorySource, wrongFormat } from './bytes.js'
+import { about, FileError, quote } from './file-error.js'
+import { library } from './libraries.js'
+import { npyHeader, readNpy, writeNpy } from './npy.js'
+
+/** An archive is unpacked in memory, and this is the largest buffer that Node 20 has. */
+const MOST_BYTES = 2 ** 32 - 1
+/** More than the zip records of one entry take, beside the two copies of its name. */
+const ENTRY_OVERHEAD_BYTES = 256
+const STORED = 0
+const DEFLATED = 8
+
+function requireWithinLimit(bytes: number): void {
+  if (bytes > MOST_BYTES) {
+    throw new FileError(`${bytes} bytes is over the limit of 4 GiB for .npz; .npy and .safetensors have no limit`)
+  }
+}
+
+function unlessDamaged<Result>(unpack: () => Result): Result {
+  try {
+    return unpack()
+  } catch (error) {
+    throw new FileError(`the archive is cut short or damaged (${(error as Error).message})`)
+  }
+}
+
+/** The library's own `getData` copies, and sums in JavaScript, which together take ten times as long as this. */
+function unpackEntry(entry: AdmZip.IZipEntry): Buffer {
+  const { crc32, inflateRawSync } = library('node:zlib')
+  const { method, size, crc, encrypted } = entry.header
+  if (encrypted || (method !== STORED && method !== DEFLATED)) {
+    throw new FileError('the entry is encrypted, or compressed by another method than deflate')
+  }
+  requireWithinLimit(size)
+  return unlessDamaged(() => {
+    const packed = entry.getCompressedData()
+    const bytes = method === STORED ? packed : inflateRawSync(packed, { maxOutputLength: size, chunkSize: 2 ** 20 })
+    if (crc32(bytes) !== crc) throw new Error('its checksum is wrong')
+    return bytes
+  })
+}
+
+/** Reads the arrays of a .npz file, compressed or not. */
+export function readNpz(source: ByteSource, device: Device | undefined): [string, Tensor][] {
+  if (source.read(0, Math.min(source.size, 2)).toString() !== 'PK') throw wrongFormat(source, 'a .npz')
+  requireWithinLimit(source.size)
+  const Archive = library('adm-zip')
+  const bytes = source.read(0, source.size)
+  const entries = unlessDamaged(() => new Archive(bytes, { noSort: true }).getEntries())
+  return entries
+    .filter((entry) => !entry.isDirectory && !entry.entryName.startsWith('__MACOSX/'))
+    .map((entry) => {
+      const name = entry.entryName.replace(/\.npy$/, '')
+      return [name, about(quote(name), () => readNpy(memorySource(unpackEntry(entry)), device))]
+    })
+}
+
+/** Writes tensors as a .npz file, a chunk at a time. */
+export function writeNpz(sink: ByteSink, tensors: [string, Tensor][], compress: boolean): void {
+  const entryBytes = ([name, tensor]: [string, Tensor]): number =>
+    about(quote(name), () => npyHeader(tensor).length) +
+    tensor.size * itemSize(tensor.dtype) +
+    2 * Buffer.byteLength(name) +
+    ENTRY_OVERHEAD_BYTES
+  requireWithinLimit(tensors.reduce((total, entry) => total + entryBytes(entry), 0))
+
+  const { Zip, ZipDeflate, ZipPassThrough } = library('fflate')
+  const archive = new Zip((error, chunk) => {
+    if (error) throw error
+    sink(chunk)
+  })
+  for (const [name, tensor] of tensors) {
+    const entry = new (compress ? ZipDeflate : ZipPassThrough)(`${name}.npy`)
+    archive.add(entry)
+    writeNpy((chunk) => entry.push(chunk), tensor)
+    entry.push(new Uint8Array(0), true)
+  }
+  archive.end()
+}

@@ -1,0 +1,88 @@
+import { div, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { requireAll, requireKnownOptions } from './checks.js'
+import { Optimizer, type Update } from './optimizer.js'
+import type { ParameterSet } from './parameters.js'
+import { widen } from './precision.js'
+
+/** Options of `adam` and `adamw`. */
+export interface AdamOptions {
+  /** The learning rate; 0.001 if left out. */
+  lr?: number
+  /** The decay of the running means of the gradient and of its square; `[0.9, 0.999]` if left out. */
+  betas?: readonly [number, number]
+  /** Added to the denominator; 1e-8 if left out. */
+  eps?: number
+  /** `adam` adds this multiple of a parameter to its gradient (0 if left out); `adamw` shrinks the parameter (0.01). */
+  weightDecay?: number
+}
+
+class Adam extends Optimizer {
+  readonly #settings: { beta1: number; beta2: number; eps: number; weightDecay: number; decoupled: boolean }
+  /** A count for each parameter, since one without a gradient sits a step out. One vector takes one kernel. */
+  readonly #steps: Tensor
+  readonly #means: Tensor[]
+  readonly #meanSquares: Tensor[]
+
+  constructor(op: 'adam' | 'adamw', parameters: ParameterSet, options: AdamOptions) {
+    const decoupled = op === 'adamw'
+    const { lr = 1e-3, betas = [0.9, 0.999], eps = 1e-8, weightDecay = decoupled ? 0.01 : 0, ...others } = options
+    requireKnownOptions(op, options, others)
+    requireAll(op, 'at least 0 and below 1', { 'betas[0]': betas[0], 'betas[1]': betas[1] })
+    requireAll(op, 'a finite number of at least 0', { eps, weightDecay })
+    super(op, parameters, lr)
+    this.#settings = { beta1: betas[0], beta2: betas[1], eps, weightDecay, decoupled }
+    const { device } = this.parameters[0]
+    this.#steps = this.addState('steps', zeros([this.parameters.length], { dtype: 'float64', device }))
+    this.#means = this.addStateForEach('mean')
+    this.#meanSquares = this.addStateForEach('meanSquare')
+  }
+
+  protected updates(): Update[] {
+    const { beta1, beta2, eps, weightDecay, decoupled } = this.#settings
+    const steps = this.#countStep()
+    // These undo the pull of the running means towards their start at zero.
+    const stepSizes = div(this.lr, sub(1, pow(beta1, steps)))
+    const rootScales = sub(1, pow(beta2, steps)).rsqrt()
+
+    const updates: Update[] = [[this.#steps, steps]]
+    for (const [index, parameter] of this.parameters.entries()) {
+      if (!parameter.grad) continue
+      let value = widen(parameter)
+      let gradient = widen(parameter.grad)
+      if (weightDecay > 0 && decoupled) value = value.mul(1 - this.lr * weightDecay)
+      else if (weightDecay > 0) gradient = gradient.add(value.mul(weightDecay))
+
+      const mean = blend(this.#means[index], gradient, beta1)
+      const meanSquare = blend(this.#meanSquares[index], gradient.square(), beta2)
+      const denominator = meanSquare.sqrt().mul(rootScales.slice(index).cast(value.dtype)).add(eps)
+      const change = mean.div(denominator).mul(stepSizes.slice(index).cast(value.dtype))
+      updates.push([this.#means[index], mean], [this.#meanSquares[index], meanSquare], [parameter, value.sub(change)])
+    }
+    return updates
+  }
+
+  #countStep(): Tensor {
+    const moving = this.parameters.map((parameter) => (parameter.grad ? 1 : 0))
+    return this.#steps.add(moving.includes(0) ? tensor(moving, { device: this.#steps.device }) : 1)
+  }
+}
+
+function blend(running: Tensor, latest: Tensor, decay: number): Tensor {
+  return running.mul(decay).add(latest.mul(1 - decay))
+}
+
+/**
+ * Adam. Its state is float32 for half-precision parameters.
+ *
+ * @example
+ * const adam = wb.optim.adam(model.parameters(), { lr: 1e-3 })
+ * adam.zeroGrad(); loss.backward(); adam.step()
+ */
+export function adam(parameters: ParameterSet, options: AdamOptions = {}): Optimizer {
+  return new Adam('adam', parameters, options)
+}
+
+/** Adam with weight decay that shrinks the parameters directly, by `lr * weightDecay` a step. */
+export function adamw(parameters: ParameterSet, options: AdamOptions = {}): Optimizer {
+  return new Adam('adamw', parameters, options)
+}
