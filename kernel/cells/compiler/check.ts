@@ -1,0 +1,109 @@
+import type { SourceFile } from 'typescript/ast'
+import { type Diagnostic, type Project, TypeFlags } from 'typescript/sync'
+import type { Problem, RejectedCell } from '../compiled.js'
+import { Edits, pieceAt, type Rewritten, toOriginal } from '../edits.js'
+import { augmentationKey, declarationsOf, isAugmentation } from './declarations.js'
+import { findOperatorSites, type OperatorSite, shadowOperator } from './operators.js'
+import type { CellProgram } from './program.js'
+import type { CellOutline, Scope } from './scope.js'
+import { wordsIn } from './syntax.js'
+
+const PRIMITIVE = TypeFlags.NumberLike | TypeFlags.StringLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike
+/** See `operator-types.ts` for the types that stand for these two verdicts. */
+const LEFT_TO_TYPESCRIPT = TypeFlags.ESSymbol | TypeFlags.Conditional
+const MISUSED_TENSOR = TypeFlags.Void
+
+export interface ParsedCell extends CellOutline {
+  code: string
+  file: SourceFile
+  sites: OperatorSite[]
+}
+
+/** The copy of a cell that the checker sees, with operators as calls and earlier cells' types before it. */
+export interface Shadow extends Rewritten {
+  project: Project
+  /** For each shadowed site, an offset whose type is the operator's result. */
+  probes: number[]
+}
+
+export interface CheckedCell {
+  kind: 'checked'
+  shadow: Shadow
+  /** The sites where a tensor may take part. */
+  tensorSites: OperatorSite[]
+}
+
+export function parseCell(program: CellProgram, code: string): ParsedCell {
+  const file = program.parse(code, 'ts')
+  const augmentations = file.statements.filter(isAugmentation).map(augmentationKey)
+  return { code, file, augmentations, declared: declarationsOf(file), sites: findOperatorSites(file) }
+}
+
+export function loadShadow(
+  program: CellProgram,
+  scope: Scope,
+  cell: ParsedCell,
+  { sites = cell.sites, extraNames = [] as string[], epilogue = '' },
+): Shadow {
+  const edits = new Edits(cell.code)
+  const closers = sites.map((site) => shadowOperator(edits, site))
+  const rewritten = edits.render(scope.prelude([...wordsIn(cell.code), ...extraNames], cell), epilogue)
+  const probes = closers.map((closer) => closer.renderedAt + closer.text.length - 1)
+  return { ...rewritten, probes, project: program.load(rewritten.text) }
+}
+
+function messageOf({ text, messageChain = [] }: Diagnostic, indent = ''): string {
+  const details = messageChain.map((detail) => messageOf(detail, `${indent}  `))
+  return [indent + text, ...details].join('\n')
+}
+
+export function toProblem(diagnostic: Diagnostic): Problem {
+  const message = messageOf(diagnostic)
+    .replace(/\b__(?:cell|import)\d+\./g, '')
+    // Earlier cells' constants, functions and classes reach the checker as aliases.
+    .replace('because it is an import.', 'because it was not declared with let or var.')
+  return { message, start: diagnostic.pos, end: diagnostic.end }
+}
+
+function problemsIn(shadow: Shadow, file: string, codeLength: number): Problem[] {
+  const { program } = shadow.project
+  const problems = new Map<string, Problem>()
+  for (const diagnostic of program.getSemanticDiagnostics(file)) {
+    const first = pieceAt(shadow, diagnostic.pos)
+    const last = pieceAt(shadow, Math.max(diagnostic.pos, diagnostic.end - 1))
+    // What lies wholly in added text is about the prelude, the epilogue or the second copy of an assignment's target.
+    if (first === last && !first?.copied) continue
+    const start = toOriginal(shadow, diagnostic.pos)
+    const end = Math.min(toOriginal(shadow, diagnostic.end - 1) + (last?.copied ? 1 : 0), codeLength)
+    const problem = { ...toProblem(diagnostic), start, end }
+    problems.set(`${start} ${problem.message}`, problem)
+  }
+  return [...problems.values()]
+}
+
+/** Checks a cell that has no syntax errors, and finds which of its operators may meet a tensor. */
+export function checkCell(program: CellProgram, scope: Scope, cell: ParsedCell): CheckedCell | RejectedCell {
+  const epilogue = scope.epilogue(cell)
+  let shadow = loadShadow(program, scope, cell, { epilogue })
+  const results = cell.sites.length > 0 ? shadow.project.checker.getTypeAtPosition(program.file, shadow.probes) : []
+  const sitesWhere = (test: (flags: number) => boolean): OperatorSite[] =>
+    cell.sites.filter((_, index) => test(results[index]?.flags ?? TypeFlags.Any))
+
+  const misuses = sitesWhere((flags) => (flags & MISUSED_TENSOR) !== 0).map(({ node, symbol }) => ({
+    message: `Operator '${symbol}' takes a tensor with another tensor or a number.`,
+    start: node.getStart(),
+    end: node.end,
+  }))
+  if (misuses.length > 0) return { kind: 'rejected', name: 'TypeCheckError', problems: misuses }
+
+  const tensorSites = sitesWhere((flags) => (flags & (PRIMITIVE | LEFT_TO_TYPESCRIPT)) === 0)
+  let problems = problemsIn(shadow, program.file, cell.code.length)
+  const undecided = sitesWhere((flags) => (flags & LEFT_TO_TYPESCRIPT) !== 0)
+  if (undecided.length > 0 || (problems.length > 0 && tensorSites.length < cell.sites.length)) {
+    // Plain operators get TypeScript's own rules and messages.
+    shadow = loadShadow(program, scope, cell, { sites: tensorSites, epilogue })
+    problems = problemsIn(shadow, program.file, cell.code.length)
+  }
+  if (problems.length > 0) return { kind: 'rejected', name: 'TypeCheckError', problems }
+  return { kind: 'checked', shadow, tensorSites }
+}

@@ -1,0 +1,207 @@
+import {
+  type BinaryExpression,
+  type Expression,
+  isBinaryExpression,
+  isCallExpression,
+  isConditionalExpression,
+  isDoStatement,
+  isElementAccessExpression,
+  isEnumDeclaration,
+  isForStatement,
+  isIdentifier,
+  isIfStatement,
+  isPrefixUnaryExpression,
+  isPropertyAccessExpression,
+  isWhileStatement,
+  type Node,
+  type PrefixUnaryExpression,
+  type SourceFile,
+  SyntaxKind,
+} from 'typescript/ast'
+import { OPERATORS } from '../compiled.js'
+import type { Edit, Edits } from '../edits.js'
+import { walk } from './syntax.js'
+
+const ARITHMETIC = new Map([
+  ['+', 'add'],
+  ['-', 'sub'],
+  ['*', 'mul'],
+  ['/', 'div'],
+  ['%', 'mod'],
+  ['**', 'pow'],
+])
+const COMPARISONS = new Map([
+  ['<', 'lt'],
+  ['<=', 'le'],
+  ['>', 'gt'],
+  ['>=', 'ge'],
+])
+/** Tensor methods whose result looks like a condition, but is an object and so always true. */
+const PREDICATE_METHODS = new Set('eq ne lt le gt ge and or not all any isNaN isFinite'.split(' '))
+
+const WRAPPERS = new Set([
+  SyntaxKind.ParenthesizedExpression,
+  SyntaxKind.NonNullExpression,
+  SyntaxKind.AsExpression,
+  SyntaxKind.SatisfiesExpression,
+])
+const TEXTS = new Set([
+  SyntaxKind.StringLiteral,
+  SyntaxKind.NoSubstitutionTemplateLiteral,
+  SyntaxKind.TemplateExpression,
+  SyntaxKind.TypeOfExpression,
+])
+const OTHER_PRIMITIVES = new Set([
+  SyntaxKind.NumericLiteral,
+  SyntaxKind.BigIntLiteral,
+  SyntaxKind.TrueKeyword,
+  SyntaxKind.FalseKeyword,
+  SyntaxKind.NullKeyword,
+  SyntaxKind.PostfixUnaryExpression,
+])
+
+/** An operator that would call `method` if an operand were a tensor. */
+export interface OperatorSite {
+  node: BinaryExpression | PrefixUnaryExpression
+  symbol: string
+  method: string
+  assigns: boolean
+}
+
+function unwrap(node: Expression): Expression {
+  return WRAPPERS.has(node.kind) ? unwrap((node as Expression & { expression: Expression }).expression) : node
+}
+
+/** The site that `node` is, unless its text alone shows that no tensor takes part. */
+function siteOf(node: Node): OperatorSite | undefined {
+  if (isPrefixUnaryExpression(node)) {
+    if (node.operator !== SyntaxKind.MinusToken || isPrimitive(node.operand)) return undefined
+    return { node, symbol: '-', method: 'neg', assigns: false }
+  }
+  if (!isBinaryExpression(node)) return undefined
+  const symbol = node.operatorToken.getText()
+  const direct = ARITHMETIC.get(symbol) ?? COMPARISONS.get(symbol)
+  const method = direct ?? (symbol.endsWith('=') ? ARITHMETIC.get(symbol.slice(0, -1)) : undefined)
+  const operands = [node.right, node.left]
+  if (!method || operands.some((operand) => TEXTS.has(operand.kind)) || operands.every(isPrimitive)) return undefined
+  return { node, symbol, method, assigns: direct === undefined }
+}
+
+function isPrimitive(wrapped: Expression): boolean {
+  const node = unwrap(wrapped)
+  if (isPrefixUnaryExpression(node)) return siteOf(node) === undefined
+  if (isBinaryExpression(node)) return ARITHMETIC.has(node.operatorToken.getText()) && siteOf(node) === undefined
+  return TEXTS.has(node.kind) || OTHER_PRIMITIVES.has(node.kind) || (isIdentifier(node) && node.text === 'undefined')
+}
+
+/** Enum members must stay constant expressions. */
+function walkExpressions(file: SourceFile, visit: (node: Node) => void): void {
+  walk(file, (node) => {
+    visit(node)
+    return !isEnumDeclaration(node)
+  })
+}
+
+/** The cell's operator sites, outer ones first. */
+export function findOperatorSites(file: SourceFile): OperatorSite[] {
+  const sites: OperatorSite[] = []
+  walkExpressions(file, (node) => {
+    const site = siteOf(node)
+    if (site) sites.push(site)
+  })
+  return sites
+}
+
+function callWithOperands(edits: Edits, node: BinaryExpression, method: string, suffix: string): Edit {
+  edits.replace(node.operatorToken.getStart(), node.operatorToken.end, ',')
+  // The space keeps `return(a) * b` apart from the inserted name.
+  return edits.wrap(node.getStart(), node.end, ` ${OPERATORS}.${method}(`, `)${suffix}`)
+}
+
+/** Turns a site into a call, followed by `suffix`. `readTarget` is how an assignment reads the old value. */
+function callOperator(edits: Edits, { node, method, assigns }: OperatorSite, suffix: string, readTarget: string): Edit {
+  const start = node.getStart()
+  if (isPrefixUnaryExpression(node)) {
+    edits.replace(start, start + 1, '')
+    return edits.wrap(start, node.end, ` ${OPERATORS}.${method}(`, `)${suffix}`)
+  }
+  if (!assigns) return callWithOperands(edits, node, method, suffix)
+  const { operatorToken } = node
+  edits.replace(operatorToken.getStart(), operatorToken.end, `= ${OPERATORS}.${method}(${readTarget},`)
+  return edits.wrap(start, node.end, '', `)${suffix}`)
+}
+
+/**
+ * Rewrites a site for the checker only, as an overloaded call. The returned edit ends in a property name
+ * that has the type of the result.
+ */
+export function shadowOperator(edits: Edits, site: OperatorSite): Edit {
+  return callOperator(edits, site, '.value', site.assigns ? (site.node as BinaryExpression).left.getText() : '')
+}
+
+function isStable(node: Expression): boolean {
+  const { kind } = unwrap(node)
+  return [
+    SyntaxKind.Identifier,
+    SyntaxKind.ThisKeyword,
+    SyntaxKind.SuperKeyword,
+    SyntaxKind.NumericLiteral,
+    SyntaxKind.StringLiteral,
+  ].includes(kind)
+}
+
+/** Returns text that reads an assignment's target again without evaluating its object or key twice. */
+function holdTarget(edits: Edits, wrapped: Expression): string {
+  const target = unwrap(wrapped)
+  if (isPropertyAccessExpression(target) && !isStable(target.expression)) {
+    edits.wrap(target.expression.getStart(), target.expression.end, ` ${OPERATORS}.hold(`, ')')
+    return `${OPERATORS}.object.${target.name.getText()}`
+  }
+  if (isElementAccessExpression(target) && !(isStable(target.expression) && isStable(target.argumentExpression))) {
+    const { expression, argumentExpression } = target
+    edits.wrap(expression.getStart(), target.end, ` ${OPERATORS}.hold(`, `[${OPERATORS}.key]`)
+    edits.replace(expression.end, argumentExpression.getStart(), ',(')
+    edits.replace(argumentExpression.end, target.end, '))')
+    return `${OPERATORS}.object[${OPERATORS}.key]`
+  }
+  return target.getText()
+}
+
+/** Whether the language will ask if `node` is true. */
+function isCondition(node: Node): boolean {
+  const { parent } = node
+  if (WRAPPERS.has(parent.kind)) return isCondition(parent)
+  if (isIfStatement(parent) || isWhileStatement(parent) || isDoStatement(parent)) return parent.expression === node
+  if (isForStatement(parent) || isConditionalExpression(parent)) return parent.condition === node
+  if (isPrefixUnaryExpression(parent)) return parent.operator === SyntaxKind.ExclamationToken
+  const isLogical = isBinaryExpression(parent) && ['&&', '||'].includes(parent.operatorToken.getText())
+  return isLogical && (parent.left === node || isCondition(parent))
+}
+
+function isPredicateCall(node: Node): boolean {
+  if (!isCallExpression(node) || !isPropertyAccessExpression(node.expression)) return false
+  const { expression: receiver, name } = node.expression
+  return PREDICATE_METHODS.has(name.text) && receiver.getText() !== 'Number'
+}
+
+function looseEqualityMethod(node: BinaryExpression): string | undefined {
+  const method = { '==': 'equals', '!=': 'differs' }[node.operatorToken.getText()]
+  return method && !isPrimitive(node.left) && !isPrimitive(node.right) ? method : undefined
+}
+
+/** Rewrites `sites` into calls that work on tensors, and guards the tests that a tensor would silently get wrong. */
+export function lowerOperators(edits: Edits, file: SourceFile, sites: readonly OperatorSite[]): void {
+  const sitesByNode = new Map<Node, OperatorSite>(sites.map((site) => [site.node, site]))
+  walkExpressions(file, (node) => {
+    const site = sitesByNode.get(node)
+    if ((site ? COMPARISONS.has(site.symbol) : isPredicateCall(node)) && isCondition(node)) {
+      edits.wrap(node.getStart(), node.end, ` ${OPERATORS}.condition(`, ')')
+    }
+    if (site) {
+      callOperator(edits, site, '', site.assigns ? holdTarget(edits, (node as BinaryExpression).left) : '')
+    } else if (isBinaryExpression(node)) {
+      const method = looseEqualityMethod(node)
+      if (method) callWithOperands(edits, node, method, '')
+    }
+  })
+}

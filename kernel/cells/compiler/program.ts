@@ -1,0 +1,131 @@
+import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type { SourceFile } from 'typescript/ast'
+import type { RawCompilerOptions } from 'typescript/proto'
+import {
+  API,
+  type Diagnostic,
+  ModuleDetectionKind,
+  ModuleKind,
+  ModuleResolutionKind,
+  type Project,
+  ScriptTarget,
+  type Snapshot,
+} from 'typescript/sync'
+
+/** The path of one of this package's modules, given as seen from `cells/`. */
+export function modulePath(module: string): string {
+  return fileURLToPath(new URL(`../${module}.js`, import.meta.url))
+}
+
+const EMIT_OPTIONS: RawCompilerOptions = {
+  target: ScriptTarget.ES2023,
+  module: ModuleKind.Preserve,
+  moduleDetection: ModuleDetectionKind.Force,
+}
+
+const CHECK_OPTIONS: RawCompilerOptions = {
+  ...EMIT_OPTIONS,
+  moduleResolution: ModuleResolutionKind.Bundler,
+  lib: ['lib.es2023.d.ts', 'lib.esnext.disposable.d.ts'],
+  types: ['node'],
+  typeRoots: [dirname(dirname(createRequire(import.meta.url).resolve('@types/node/package.json')))],
+  paths: {
+    warpbook: [modulePath('../index')],
+    'warpbook/tslab': [modulePath('../tslab/index')],
+    tslab: [modulePath('tslab-api')],
+  },
+  strict: true,
+  strictNullChecks: false,
+  // A parameter, `this` and a caught error may all go without a type.
+  noImplicitAny: false,
+  noImplicitThis: false,
+  useUnknownInCatchVariables: false,
+  allowJs: true,
+  allowImportingTsExtensions: true,
+  resolveJsonModule: true,
+  skipLibCheck: true,
+  declaration: true,
+}
+
+export interface Transpiled {
+  text: string
+  sourceMap: string
+  diagnostics: readonly Diagnostic[]
+}
+
+/**
+ * The TypeScript process, holding a program of one changing file. A change that keeps the file's imports costs a
+ * tenth of one that alters them, because only the latter resolves every module again.
+ */
+export class CellProgram {
+  readonly file: string
+  private readonly memoryFiles = new Map<string, string>()
+  private unsentFiles: Record<string, string> = {}
+  private api: API
+  private snapshot: Snapshot | undefined
+  private diskChanged = false
+
+  constructor(private readonly directory: string) {
+    this.file = join(directory, '__cell.ts')
+    this.api = new API({ cwd: directory })
+  }
+
+  /** Adds or replaces a file that exists only in memory. */
+  setFile(path: string, text: string): void {
+    this.memoryFiles.set(path, text)
+    this.unsentFiles[path] = text
+  }
+
+  /** Makes the next `load` read edited files and newly installed packages. */
+  rereadDisk(): void {
+    this.diskChanged = true
+  }
+
+  /** Makes `text` the content of `file`. The project is valid until the next call. */
+  load(text: string): Project {
+    const previous = this.snapshot
+    const fileSystem = { kind: 'layer', files: { ...this.unsentFiles, [this.file]: text } } as const
+    const fileNotifications = this.diskChanged ? { invalidateAll: true } : undefined
+    this.snapshot = previous
+      ? previous.update({ fileSystem, fileNotifications, ensurePrograms: true })
+      : this.api.createSnapshot({
+          fileSystem,
+          createPrograms: [{ rootFiles: [this.file], compilerOptions: CHECK_OPTIONS }],
+        })
+    previous?.dispose()
+    this.unsentFiles = {}
+    this.diskChanged = false
+    return this.snapshot.getProjects()[0]
+  }
+
+  /** Parses `text` alone. The tree stays readable, but has no symbols or types. */
+  parse(text: string, extension: 'ts' | 'd.ts' | 'js'): SourceFile {
+    const lease = this.api.createSourceFile(join(this.directory, `__parsed.${extension}`), text)
+    lease.dispose()
+    return lease.sourceFile
+  }
+
+  /** Strips types, keeping unused imports since later cells may use them. */
+  transpile(text: string): Transpiled {
+    const output = this.api.transpileModule(text, {
+      compilerOptions: { ...EMIT_OPTIONS, sourceMap: true, verbatimModuleSyntax: true },
+      reportDiagnostics: true,
+    })
+    return { text: output.outputText, sourceMap: output.sourceMapText ?? '', diagnostics: output.diagnostics ?? [] }
+  }
+
+  /** Replaces the process, which may have died, with one that knows the same files. */
+  restart(): void {
+    const dead = this.api
+    this.api = new API({ cwd: this.directory })
+    this.snapshot = undefined
+    this.unsentFiles = Object.fromEntries(this.memoryFiles)
+    try {
+      dead.close()
+    } catch {
+      // Closing says goodbye to the process first.
+    }
+  }
+}

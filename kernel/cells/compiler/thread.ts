@@ -1,0 +1,28 @@
+// The compiler's thread. Its heap is its own, so the collections that free tensors never have to visit syntax trees.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import type { CompilerCall, CompilerReply } from '../compiler-client.js'
+import { Compiler } from './compiler.js'
+
+const port = parentPort as MessagePort
+const compiler = new Compiler(workerData)
+compiler.warmUp()
+
+function answer({ method, args }: CompilerCall): CompilerReply {
+  const call = (): CompilerReply => ({ result: Reflect.apply(compiler[method], compiler, args) })
+  try {
+    return call()
+  } catch {
+    // A signal to the process group, or a shortage of memory, can end the TypeScript process at any time.
+    compiler.restart()
+  }
+  try {
+    return call()
+  } catch (error) {
+    return { error: `The type checker failed: ${(error as Error).message.split('\n')[0]}` }
+  }
+}
+
+port.on('message', (call: CompilerCall) => {
+  port.postMessage(answer(call))
+  if (call.method === 'compile') answer({ method: 'prepareCommit', args: [] })
+})

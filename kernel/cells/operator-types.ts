@@ -1,0 +1,52 @@
+// What the checker sees in place of a cell's operators. Nothing here exists at run time.
+import type { Tensor } from '../index.js'
+
+/** A property gives the result a position of its own, where the compiler asks for its type. */
+interface Gives<T> {
+  value: T
+}
+
+/** The result where no tensor takes part and TypeScript's own rule for the operator decides. */
+type LeftToTypeScript = symbol
+/** The result where a tensor meets something that is neither a tensor nor a number. */
+// biome-ignore lint/suspicious/noConfusingVoidType: no operator gives void, so the compiler can tell it apart
+type Misuse<Other> = [Other] extends [LeftToTypeScript] ? LeftToTypeScript : void
+
+// biome-ignore lint/suspicious/noExplicitAny: an untyped operand may be a tensor or a number, and so may the result
+type Untyped = any
+type Operand = Tensor | number
+type IfUntyped<T, Then, Else> = 0 extends 1 & T ? Then : Else
+type BesideUntyped<T> = IfUntyped<
+  T,
+  Untyped,
+  [T] extends [Tensor] ? Tensor : [T] extends [Operand] ? Untyped : LeftToTypeScript
+>
+type BothTyped<A, B> = [A] extends [Tensor] ? Misuse<B> : [B] extends [Tensor] ? Misuse<A> : LeftToTypeScript
+
+/** Overloads are first tried by subtyping, where `any` matches only the last one. */
+interface Binary<OfNumbers, OfBigInts> {
+  (a: number, b: number): Gives<OfNumbers>
+  (a: Tensor, b: Operand): Gives<Tensor>
+  (a: Operand, b: Tensor): Gives<Tensor>
+  (a: Operand, b: Operand): Gives<OfNumbers | Tensor>
+  (a: bigint, b: bigint): Gives<OfBigInts>
+  <A, B>(a: A, b: B): Gives<IfUntyped<A, BesideUntyped<B>, IfUntyped<B, BesideUntyped<A>, BothTyped<A, B>>>>
+}
+
+interface Concatenation {
+  (a: string, b: unknown): Gives<string>
+  (a: unknown, b: string): Gives<string>
+}
+
+interface Negation {
+  (a: number): Gives<number>
+  (a: Tensor): Gives<Tensor>
+  (a: Operand): Gives<Operand>
+  <A>(a: A): Gives<IfUntyped<A, Untyped, LeftToTypeScript>>
+}
+
+export declare const typedOperators: Record<'sub' | 'mul' | 'div' | 'mod' | 'pow', Binary<number, bigint>> &
+  Record<'lt' | 'le' | 'gt' | 'ge', Binary<boolean, boolean>> & {
+    add: Concatenation & Binary<number, bigint>
+    neg: Negation
+  }
