@@ -1,0 +1,141 @@
+// The scalar ops. Generated CUDA calls them by name, and the CPU's loops are built from the lists at the end.
+#pragma once
+#include "types.h"
+
+// glibc has vector forms of these in libmvec, but math.h declares them only under fast-math.
+#ifdef __CUDACC__
+#define WB_DECLARE_LIBM(name, vector)
+#else
+#define WB_DECLARE_LIBM(name, vector) \
+  extern "C" vector float name##f(float) noexcept; \
+  extern "C" vector double name(double) noexcept;
+#include <features.h>
+#ifdef __x86_64__
+#define WB_VECTOR __attribute__((const, simd("notinbranch")))
+#else
+#define WB_VECTOR
+#endif
+#if __GLIBC_PREREQ(2, 35)
+#define WB_RECENT_VECTOR WB_VECTOR
+#else
+#define WB_RECENT_VECTOR
+#endif
+extern "C" WB_VECTOR float powf(float, float) noexcept;
+extern "C" WB_VECTOR double pow(double, double) noexcept;
+extern "C" float fmodf(float, float) noexcept;
+extern "C" double fmod(double, double) noexcept;
+#endif
+
+#define WB_LIBM(op, name, vector) \
+  WB_DECLARE_LIBM(name, vector) \
+  namespace wb::scalar { \
+  WB_INLINE f32 op(f32 x) { return ::name##f(x); } \
+  WB_INLINE f64 op(f64 x) { return ::name(x); } \
+  }
+
+WB_LIBM(exp, exp, WB_VECTOR)
+WB_LIBM(log, log, WB_VECTOR)
+WB_LIBM(sin, sin, WB_VECTOR)
+WB_LIBM(cos, cos, WB_VECTOR)
+WB_LIBM(expm1, expm1, WB_RECENT_VECTOR)
+WB_LIBM(log1p, log1p, WB_RECENT_VECTOR)
+WB_LIBM(tanh, tanh, WB_RECENT_VECTOR)
+WB_LIBM(erf, erf, WB_RECENT_VECTOR)
+WB_LIBM(erfc, erfc, WB_RECENT_VECTOR)
+WB_LIBM(sqrt, sqrt, )
+WB_LIBM(floor, floor, )
+WB_LIBM(ceil, ceil, )
+WB_LIBM(round, rint, )
+WB_LIBM(abs, fabs, )
+
+namespace wb::scalar {
+
+template <class T> WB_INLINE T copy(T x) { return x; }
+template <class T> WB_INLINE T neg(T x) { return -x; }
+template <class T> WB_INLINE T abs(T x) { return x < T(0) ? T(-x) : x; }
+template <class T> WB_INLINE T sign(T x) { return T(x > T(0)) - T(x < T(0)); }
+template <class T> WB_INLINE T relu(T x) { return x < T(0) ? T(0) : x; }
+template <class T> WB_INLINE T sigmoid(T x) { return T(1) / (T(1) + exp(-x)); }
+WB_INLINE f32 roundToFloat16(f32 x) { return widen(narrow<f16>(x)); }
+WB_INLINE f32 roundToBfloat16(f32 x) { return widen(narrow<bf16>(x)); }
+
+// exp for x <= 0, as losses and softmax need it. Its relative error is under (2 + |x|) * 2^-23, which is the
+// order of the error that rounding x itself brings.
+WB_INLINE f64 decay(f64 x) { return exp(x); }
+WB_INLINE f32 decay(f32 x) {
+#ifdef __CUDACC__
+  return __expf(x);
+#else
+  // libmvec leaves its vector path for the very negative inputs that masked logits give.
+  const f32 clamped = x < -104.f ? -104.f : x;
+  const f32 shifted = clamped * 1.44269504f + 0x1.8p23f, whole = shifted - 0x1.8p23f;
+  const f32 r = clamped - whole * 0x1.62e4p-1f - whole * 0x1.7f7d1cp-20f;
+  const f32 r2 = r * r;
+  const f32 tail = (1.f / 2 + r * (1.f / 6)) + r2 * ((1.f / 24 + r * (1.f / 120)) + r2 * (1.f / 720 + r * (1.f / 5040)));
+  // Two factors, because 2^whole alone may be subnormal.
+  const f32 scale = bitCast<f32>((bitCast<u32>(shifted) + 127 + 32) << 23);
+  return (1.f + (r + r2 * tail)) * scale * (x < -104.f ? 0.f : 0x1p-32f);
+#endif
+}
+
+template <class T> WB_INLINE T add(T a, T b) { return a + b; }
+template <class T> WB_INLINE T sub(T a, T b) { return a - b; }
+template <class T> WB_INLINE T mul(T a, T b) { return a * b; }
+template <class T> WB_INLINE T div(T a, T b) { return a / b; }
+template <class T> WB_INLINE T maximum(T a, T b) { return (a > b) | (a != a) ? a : b; }
+template <class T> WB_INLINE T minimum(T a, T b) { return (a < b) | (a != a) ? a : b; }
+
+WB_INLINE f32 truncatedMod(f32 a, f32 b) { return ::fmodf(a, b); }
+WB_INLINE f64 truncatedMod(f64 a, f64 b) { return ::fmod(a, b); }
+// Dividing by 0, or the lowest integer by -1, traps on x86.
+template <class T> WB_INLINE T truncatedMod(T a, T b) { return b == 0 || i64(b) == -1 ? T(0) : T(a % b); }
+template <class T> WB_INLINE T mod(T a, T b) {
+  const T rest = truncatedMod(a, b);
+  return rest != T(0) && (rest < T(0)) != (b < T(0)) ? T(rest + b) : rest;
+}
+
+WB_INLINE f32 pow(f32 base, f32 exponent) { return ::powf(base, exponent); }
+WB_INLINE f64 pow(f64 base, f64 exponent) { return ::pow(base, exponent); }
+template <class T> WB_INLINE T pow(T base, T exponent) {
+  if (i64(exponent) < 0) return base == 1 || i64(base) == -1 ? (exponent & 1 ? base : T(1)) : T(0);
+  u64 power = 1;
+  for (u64 square = base; exponent; exponent >>= 1, square *= square)
+    if (exponent & 1) power *= square;
+  return T(power);
+}
+
+// Only for a >= 0 and b > 0: it splits flat positions into coordinates.
+template <class T> WB_INLINE T quotient(T a, T b) { return i64(b) > 0 ? T(a / b) : T(0); }
+
+template <class T> WB_INLINE u8 eq(T a, T b) { return a == b; }
+template <class T> WB_INLINE u8 ne(T a, T b) { return a != b; }
+template <class T> WB_INLINE u8 lt(T a, T b) { return a < b; }
+template <class T> WB_INLINE u8 le(T a, T b) { return a <= b; }
+template <class T> WB_INLINE T where(u8 condition, T a, T b) { return condition ? a : b; }
+
+template <int BYTES> struct SignedOf { using Type = i32; };
+template <> struct SignedOf<8> { using Type = i64; };
+
+// An integer whose unsigned order is the order of x, with NaN last and the two zeros equal.
+template <class T> WB_INLINE auto sortKey(T x) {
+  using Key = typename SignedOf<sizeof(T)>::Type;
+  const Key top = lowest<Key>();
+  if constexpr (isFloat<T>) {
+    const Key bits = bitCast<Key>(x + T(0));
+    return x != x ? Key(-1) : bits < 0 ? ~bits : bits ^ top;
+  } else {
+    return Key(x) ^ top;
+  }
+}
+
+// The top `count` bits of a random word, as a whole number.
+WB_INLINE i32 topBits(i32 word, i32 count) { return i32(u32(word) >> ((32 - count) & 31)); }
+
+}  // namespace wb::scalar
+
+#define WB_FLOAT_UNARY(X) \
+  X(exp) X(log) X(sin) X(cos) X(expm1) X(log1p) X(tanh) X(erf) X(erfc) X(sqrt) X(floor) X(ceil) X(round) X(sigmoid) X(decay)
+#define WB_ANY_UNARY(X) X(copy) X(neg) X(abs) X(sign) X(relu) X(sortKey)
+#define WB_FLOAT_BINARY(X) X(div)
+#define WB_INTEGER_BINARY(X) X(quotient)
+#define WB_ANY_BINARY(X) X(add) X(sub) X(mul) X(mod) X(pow) X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le)

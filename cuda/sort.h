@@ -1,0 +1,156 @@
+// Stable sorting of rows by unsigned keys, giving positions: a bitonic network for rows that fit a block, and a
+// radix sort from the lowest byte for longer ones.
+#pragma once
+#include "types.h"
+
+namespace wb {
+
+constexpr int BITONIC_ENTRIES = 2048;
+constexpr int DIGITS = 256;
+template <class Key> constexpr int KEYS_PER_THREAD = 64 / sizeof(Key);
+
+template <class Key> struct ShortSortJob {
+  const Key* keys;
+  i64* order;
+  i64 rows, length, padded;
+};
+
+// A block sorts as many rows, each padded to a power of two, as fill its entries. It has a thread for each pair.
+template <class Key> WB_INLINE void sortShortRows(const ShortSortJob<Key>& job) {
+  __shared__ Key keys[BITONIC_ENTRIES];
+  __shared__ u16 positions[BITONIC_ENTRIES];
+  const int padded = job.padded, entries = 2 * blockDim.x;
+  const i64 firstRow = i64(blockIdx.x) * (entries / padded);
+  for (int i = threadIdx.x; i < entries; i += blockDim.x) {
+    const i64 row = firstRow + i / padded;
+    const int position = i & (padded - 1);
+    keys[i] = row < job.rows && position < job.length ? job.keys[row * job.length + position] : ~Key(0);
+    positions[i] = position;
+  }
+  __syncthreads();
+  for (int run = 2; run <= padded; run *= 2) {
+    for (int gap = run / 2; gap > 0; gap /= 2) {
+      const int low = 2 * threadIdx.x - (threadIdx.x & (gap - 1));
+      // Mirroring each merge's first step lets every run sort upwards.
+      const int high = gap == run / 2 ? low ^ (run - 1) : low + gap;
+      const Key a = keys[low], b = keys[high];
+      const u16 p = positions[low], q = positions[high];
+      if (a > b || (a == b && p > q)) keys[low] = b, keys[high] = a, positions[low] = q, positions[high] = p;
+      // A warp's 64 entries are its own while both this step and the next stay inside them.
+      if (gap > 32 || (gap == 1 && run >= 64)) __syncthreads();
+      else __syncwarp();
+    }
+  }
+  __syncthreads();
+  for (int i = threadIdx.x; i < entries; i += blockDim.x) {
+    const i64 row = firstRow + i / padded;
+    const int place = i & (padded - 1);
+    if (row < job.rows && place < job.length) job.order[row * job.length + place] = positions[i];
+  }
+}
+
+// One pass. `counts` is [row, digit, tile], and `ends` its running sum along each row.
+template <class Key> struct RadixJob {
+  const Key* keys;
+  const u32* positions;
+  Key* nextKeys;
+  u32* nextPositions;
+  i64* order;
+  i32* counts;
+  const i32* ends;
+  i64 length, tiles, shift, isFirst, isLast;
+};
+
+template <class Key> WB_INLINE void countDigits(const RadixJob<Key>& job) {
+  __shared__ i32 counts[DIGITS];
+  const i64 row = blockIdx.x / job.tiles, tile = blockIdx.x % job.tiles;
+  counts[threadIdx.x] = 0;
+  __syncthreads();
+  Key keys[KEYS_PER_THREAD<Key>];
+  const i64 first = tile * KEYS_PER_THREAD<Key> * DIGITS + threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < KEYS_PER_THREAD<Key>; i++)
+    if (first + i * DIGITS < job.length) keys[i] = job.keys[row * job.length + first + i * DIGITS];
+#pragma unroll
+  for (int i = 0; i < KEYS_PER_THREAD<Key>; i++)
+    if (first + i * DIGITS < job.length) atomicAdd(counts + (keys[i] >> job.shift) % DIGITS, 1);
+  __syncthreads();
+  job.counts[(row * DIGITS + threadIdx.x) * job.tiles + tile] = counts[threadIdx.x];
+}
+
+// The lanes of the warp that hold the same digit as this one.
+WB_INLINE u32 lanesWith(u32 digit) {
+  u32 lanes = ~0u;
+#pragma unroll
+  for (int bit = 0; bit < 8; bit++) {
+    const u32 ones = __ballot_sync(~0u, digit >> bit & 1);
+    lanes &= digit >> bit & 1 ? ones : ~ones;
+  }
+  return lanes;
+}
+
+// Sorts the tile in shared memory first, so that each digit's keys leave in one run.
+template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
+  constexpr int KEYS = KEYS_PER_THREAD<Key>, TILE = KEYS * DIGITS, WARPS = DIGITS / 32;
+  __shared__ Key sortedKeys[TILE];
+  __shared__ u32 sortedPositions[TILE];
+  __shared__ i32 starts[WARPS][DIGITS], shifts[DIGITS], warpTotals[WARPS];
+  const i64 row = blockIdx.x / job.tiles, tile = blockIdx.x % job.tiles, top = row * job.length;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, shift = job.shift;
+  const int present = min(i64(TILE), job.length - tile * TILE), mine = warp * 32 * KEYS + lane;
+
+  // Absent keys are all ones, so they sort behind the present ones.
+  Key keys[KEYS];
+  int ranks[KEYS];
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) keys[i] = mine + i * 32 < present ? job.keys[top + tile * TILE + mine + i * 32] : ~Key(0);
+  for (int digit = lane; digit < DIGITS; digit += 32) starts[warp][digit] = 0;
+  __syncwarp();
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) {
+    const u32 digit = (keys[i] >> shift) % DIGITS, peers = lanesWith(digit);
+    ranks[i] = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
+    __syncwarp();
+    if (peers >> lane == 1) starts[warp][digit] = ranks[i] + 1;
+    __syncwarp();
+  }
+  __syncthreads();
+
+  const int digit = threadIdx.x;
+  int count = 0;
+  for (int w = 0; w < WARPS; w++) count += starts[w][digit];
+  int upTo = count;
+  for (int gap = 1; gap < 32; gap *= 2) {
+    const int before = __shfl_up_sync(~0u, upTo, gap);
+    if (lane >= gap) upTo += before;
+  }
+  if (lane == 31) warpTotals[warp] = upTo;
+  __syncthreads();
+  int start = upTo - count;
+  for (int w = 0; w < warp; w++) start += warpTotals[w];
+  const i64 cell = (row * DIGITS + digit) * job.tiles + tile;
+  shifts[digit] = job.ends[cell] - job.counts[cell] - start;
+  for (int w = 0; w < WARPS; w++) {
+    const int inWarp = starts[w][digit];
+    starts[w][digit] = start;
+    start += inWarp;
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) {
+    const int place = starts[warp][(keys[i] >> shift) % DIGITS] + ranks[i];
+    const i64 from = tile * TILE + mine + i * 32;
+    sortedKeys[place] = keys[i];
+    sortedPositions[place] = job.isFirst || mine + i * 32 >= present ? u32(from) : job.positions[top + from];
+  }
+  __syncthreads();
+  for (int place = threadIdx.x; place < present; place += DIGITS) {
+    const Key key = sortedKeys[place];
+    const i64 to = top + place + shifts[(key >> shift) % DIGITS];
+    if (job.isLast) job.order[to] = sortedPositions[place];
+    else job.nextKeys[to] = key, job.nextPositions[to] = sortedPositions[place];
+  }
+}
+
+}  // namespace wb

@@ -1,0 +1,84 @@
+// The results that the program has been handed since the last flush.
+import { createdNodes, type Node, newMark } from './graph.js'
+
+const MAX_NODES = 4096
+const MAX_UPLOADED_BYTES = 64 * 2 ** 20
+const BATCH_BYTES = 64 * 2 ** 20
+const NEGLIGIBLE_BYTES = 4096
+
+export const isPending = (node: Node): boolean => node.storage === null && node.size > 0
+
+function markPending(root: Node, mark: number): void {
+  const stack = [root]
+  for (let node = stack.pop(); node; node = stack.pop()) {
+    if (node.mark === mark) continue
+    node.mark = mark
+    for (const input of node.inputs) stack.push(input)
+  }
+}
+
+export class Backlog {
+  private results: Node[] = []
+  private checks: Node[] = []
+  private createdAtDrain = createdNodes()
+  private uploadedBytes = 0
+
+  /** Past these bounds, the pending graph is too deep or keeps too much alive. */
+  get isFull(): boolean {
+    return createdNodes() - this.createdAtDrain > MAX_NODES || this.uploadedBytes > MAX_UPLOADED_BYTES
+  }
+
+  add(result: Node): void {
+    const node = result.base
+    if (node.exposed) return
+    node.exposed = true
+    if (isPending(node)) this.results.push(node)
+  }
+
+  addCheck(node: Node): void {
+    this.checks.push(node)
+  }
+
+  addUpload(bytes: number): void {
+    this.uploadedBytes += bytes
+  }
+
+  takeChecks(): Node[] {
+    const { checks } = this
+    if (checks.length > 0) this.checks = []
+    return checks
+  }
+
+  /**
+   * Empties the backlog into batches of nodes to store, to be run from the last to the first: the results that
+   * nothing else consumed, with `requested` in the batch that runs last. Most such results of a long loop are
+   * already garbage, so each batch is small enough to be swept before the next needs the room.
+   */
+  drain(requested: readonly Node[]): Node[][] {
+    const { results } = this
+    this.results = []
+    this.createdAtDrain = createdNodes()
+    this.uploadedBytes = 0
+
+    const mark = newMark()
+    let batch = requested.filter(isPending)
+    for (const node of batch) markPending(node, mark)
+    const batches = [batch]
+    let bytes = 0
+    let group = -1
+    for (let i = results.length - 1; i >= 0; i--) {
+      const node = results[i]
+      if (node.mark === mark || !isPending(node)) continue
+      markPending(node, mark)
+      if (bytes > 0 && bytes + node.bytes > BATCH_BYTES && node.bytes > NEGLIGIBLE_BYTES && node.group !== group) {
+        batch = []
+        batches.push(batch)
+        bytes = 0
+      }
+      batch.push(node)
+      bytes += node.bytes
+      group = node.group
+    }
+    return batches
+  }
+}

@@ -1,0 +1,106 @@
+// Loads a routine's kernels and packs each launch once, leaving only its addresses and numbers to fill in.
+import { LRUCache } from 'lru-cache'
+import type { ComputeType } from '../dtype.js'
+import { addon } from '../native.js'
+import type { Routine } from '../work.js'
+import type { Address, Command, Launch } from './commands.js'
+import { compileCached } from './compiler.js'
+
+const MAX_IDLE_MODULES = 512
+const DEFAULT_SHARED_BYTES = 48 * 1024
+/** The size of Launch in native/driver.cc. */
+const HEADER_BYTES = 40
+const TWO_TO_32 = 2 ** 32
+
+interface Module {
+  readonly kernel: number
+}
+
+interface Patch {
+  readonly at: number
+  /** Counted from the end if negative. */
+  readonly slot: number
+  readonly offset: number
+  readonly type: ComputeType
+}
+
+function writeInteger(halves: Int32Array, at: number, value: number): void {
+  halves[at] = value
+  halves[at + 1] = Math.floor(value / TWO_TO_32)
+}
+
+export class Launcher {
+  private readonly modules = new LRUCache<string, Module>({ max: MAX_IDLE_MODULES })
+  // A module lives while this cache or some plan refers to it.
+  private readonly unloader = new FinalizationRegistry<number>((module) => {
+    try {
+      addon().cudaUnloadModule(module)
+    } catch {
+      // The context is gone, and the module with it; whoever next uses the GPU is told.
+    }
+  })
+
+  constructor(
+    private readonly capability: number,
+    private readonly fixed: Readonly<Record<'fault' | 'tickets', number>>,
+  ) {}
+
+  runnerOf(commands: readonly Command[]): Routine['run'] {
+    const runners = commands.map((command): Routine['run'] => {
+      if (!('clear' in command)) return this.launchRunner(command)
+      const { from, offset } = command.clear
+      return (args) =>
+        addon().cudaClear((args.at(from === 'scratch' ? -1 : (from as number)) as number) + offset, command.bytes)
+    })
+    if (runners.length === 1) return runners[0]
+    return (args) => {
+      for (const run of runners) run(args)
+    }
+  }
+
+  private moduleOf({ source, entry }: Launch): Module {
+    let module = this.modules.get(source)
+    if (!module) {
+      const handle = addon().cudaLoadModule(compileCached(source, this.capability))
+      module = { kernel: addon().cudaFunction(handle, entry) }
+      this.unloader.register(module, handle)
+      this.modules.set(source, module)
+    }
+    return module
+  }
+
+  private patchOf({ from, offset }: Address, at: number, halves: Int32Array): Patch[] {
+    if (from !== 'fault' && from !== 'tickets')
+      return [{ at, slot: from === 'scratch' ? -1 : from, offset, type: 'i64' }]
+    writeInteger(halves, at, this.fixed[from] + offset)
+    return []
+  }
+
+  private launchRunner(launch: Launch): Routine['run'] {
+    const { cudaLaunch, cudaAllowSharedBytes } = addon()
+    const { grid, block, words, sharedBytes = 0 } = launch
+    const module = this.moduleOf(launch)
+    if (sharedBytes > DEFAULT_SHARED_BYTES) cudaAllowSharedBytes(module.kernel, sharedBytes)
+    const buffer = new ArrayBuffer(HEADER_BYTES + 8 * words.length)
+    const [halves, singles, doubles] = [new Int32Array(buffer), new Float32Array(buffer), new Float64Array(buffer)]
+    const packed = Object.assign(new Uint8Array(buffer), { module })
+    writeInteger(halves, 0, module.kernel)
+    halves.set([...[...grid, 1, 1].slice(0, 3), ...[...block, 1, 1].slice(0, 3), sharedBytes], 2)
+    const patches = words.flatMap((word, i): Patch[] => {
+      const at = HEADER_BYTES / 4 + 2 * i
+      if (typeof word !== 'number')
+        return 'from' in word ? this.patchOf(word, at, halves) : [{ at, slot: word.slot, offset: 0, type: word.type }]
+      writeInteger(halves, at, word)
+      return []
+    })
+    return (args) => {
+      for (const { at, slot, offset, type } of patches) {
+        const value = args[slot < 0 ? args.length + slot : slot]
+        if (type === 'f32') singles[at] = value
+        else if (type === 'f64') doubles[at / 2] = value
+        else writeInteger(halves, at, value + offset)
+      }
+      cudaLaunch(packed)
+    }
+  }
+}

@@ -1,0 +1,193 @@
+// Writes a kernel as the Program that the skeletons run; cuda/map.h describes its parts.
+import { goalsOf, type Kernel, type Store, type Value } from '../work.js'
+import type { Word } from './commands.js'
+import { Parameters } from './parameters.js'
+
+/** Leaves room for the last block's threads to count past the end. */
+const MAX_32_BIT_EXTENT = 2 ** 31 - 2 ** 20
+
+const nameOf = ({ id, level }: Value): string => (level === 'element' ? `v${id}` : `shared.v${id}`)
+const struct = (name: string, members: readonly string[]): string => `struct ${name} { ${members.join(' ')} };`
+const method = (signature: string, body: readonly string[]): string =>
+  [`WB_INLINE ${signature} {`, ...body.map((line) => `  ${line}`), '}'].join('\n')
+
+function reducerOf({ name, source, args }: Value): string {
+  return `${source ? 'user' : 'reducer'}::${name}<${args[0].type}, 1>`
+}
+
+class ProgramWriter {
+  readonly parameters: Parameters
+  private readonly inputs: string[] = []
+  private readonly loads: string[] = []
+  private readonly expressions: string[]
+
+  constructor(private readonly kernel: Kernel) {
+    this.parameters = new Parameters(kernel)
+    this.expressions = kernel.values.map((value) => this.expressionOf(value))
+  }
+
+  write(): string {
+    const { values, stores, reductions, phases, extent } = this.kernel
+    const elementStores = stores.filter((store) => store.level === 'element')
+    const rowStores = stores.filter((store) => store.level === 'row')
+    const members = [
+      `using Index = ${extent <= MAX_32_BIT_EXTENT ? 'i32' : 'i64'};`,
+      `static constexpr int reductions = ${reductions}, phases = ${phases};`,
+      struct(
+        'Shared',
+        values.filter(({ level }) => level !== 'element').map(({ type, id }) => `${type} v${id};`),
+      ),
+      struct('Inputs', this.inputs),
+      struct(
+        'Outputs',
+        elementStores.map(({ stored, slot }) => `Pack<${stored}> s${slot};`),
+      ),
+      method('void begin(Shared& shared, Index row) const', this.sharedValues(0)),
+      method('Inputs load(const Shared& shared, const Place<Index>& place) const', [
+        'Inputs inputs;',
+        ...this.loads,
+        'return inputs;',
+      ]),
+      ...Array.from({ length: phases }, (_, phase) => this.phase(phase)).flat(),
+      method(
+        'void end(const Shared& shared, Index row) const',
+        rowStores.map((store) => `${this.target(store)}[row] = narrow<${store.stored}>(${nameOf(store.value)});`),
+      ),
+    ]
+    return `struct Program {\n${[...this.parameters.fields, ...members].join('\n')}\n};`
+  }
+
+  private target({ slot, stored, layout }: Store): string {
+    return this.parameters.pointer(slot, stored, layout.offset, '')
+  }
+
+  private sharedValues(phase: number): string[] {
+    return this.kernel.values
+      .filter((value) => value.level !== 'element' && value.phase === phase && value.kind !== 'reduce')
+      .map((value) => `${nameOf(value)} = ${this.expressions[value.id]};`)
+  }
+
+  private phase(phase: number): string[] {
+    const { reduces, stores, checks } = goalsOf(this.kernel, phase)
+    const states = reduces.length > 0 ? `States${phase}` : 'NoStates'
+    const tag = `Phase<${phase}>`
+    const needed = new Set([...reduces.map(({ args }) => args[0]), ...stores.map(({ value }) => value), ...checks])
+    for (const value of needed) if (value.level === 'element') for (const arg of value.args) needed.add(arg)
+
+    const pack = 'const Shared& shared, const Inputs& inputs, const Place<Index>& place'
+    const element = method(
+      `void element(${tag}, ${pack}, int k, Index along, ${states}& states, Outputs& outputs) const`,
+      [
+        'const bool exists = k < place.count;',
+        ...this.kernel.values
+          .filter((value) => value.level === 'element' && needed.has(value))
+          .map((value) => `const ${value.type} ${nameOf(value)} = ${this.expressions[value.id]};`),
+        ...reduces.map(
+          ({ id, args }) => `if (exists) states.r${id}.add(0, ${nameOf(args[0])}, along, ${nameOf(args[1])});`,
+        ),
+        ...stores.map(({ slot, stored, value }) => `outputs.s${slot}.at[k] = narrow<${stored}>(${nameOf(value)});`),
+      ],
+    )
+    const store = method(
+      `void store(${tag}, const Place<Index>& place, const Outputs& outputs) const`,
+      stores.map((store) => {
+        const { form, layout, index } = this.parameters.access(store.layout)
+        return `wb::store<${form}>(${this.target(store)}, ${layout}, ${index}, place.count, outputs.s${store.slot});`
+      }),
+    )
+    if (reduces.length === 0) return [method(`NoStates start(${tag}) const`, ['return {};']), element, store]
+    return [...this.reducing(phase, reduces), element, store]
+  }
+
+  private reducing(phase: number, reduces: readonly Value[]): string[] {
+    const states = `States${phase}`
+    const each = (line: (state: string, setting: string, reduce: Value) => string): string[] =>
+      reduces.map((reduce) => line(`r${reduce.id}`, nameOf(reduce.args[1]), reduce))
+    return [
+      struct(`alignas(4) ${states}`, [
+        ...each((state, _, reduce) => `${reducerOf(reduce)} ${state};`),
+        method(
+          'void start()',
+          each((state) => `${state}.start(0);`),
+        ),
+        method(
+          `void merge(const ${states}& other, const Shared& shared)`,
+          each((state, setting) => `${state}.merge(0, other.${state}, 0, ${setting});`),
+        ),
+      ]),
+      method(`${states} start(Phase<${phase}>) const`, [`${states} states = {};`, 'states.start();', 'return states;']),
+      method(`void finish(Phase<${phase}>, Shared& shared, const ${states}& states, Index row, i64 count) const`, [
+        ...each((state, setting, reduce) => `${nameOf(reduce)} = states.${state}.finish(0, count, ${setting});`),
+        ...this.sharedValues(phase + 1),
+      ]),
+    ]
+  }
+
+  private expressionOf(value: Value): string {
+    const { parameters } = this
+    const { kind, type, level, slot, stored } = value
+    const args = value.args.map(nameOf)
+    const exists = level === 'element' ? 'exists' : 'true'
+    switch (kind) {
+      case 'constant':
+        return parameters.number(slot, type)
+      case 'op':
+        return `${value.source ? 'user' : 'scalar'}::${value.name}(${args.join(', ')})`
+      case 'cast':
+        return `convert<${type}>(${args[0]})`
+      case 'gather': {
+        const index = `Index(${args[0]}) + Index(${args[1]}) * Index(${parameters.integer(value.stride)})`
+        return `${exists} ? widen(${parameters.pointer(slot, stored, 0, 'const ')}[${index}]) : ${type}(0)`
+      }
+      case 'check': {
+        const report = `report(${parameters.fault()}, ${args[3]}, f64(${args[2]}), f64(${args[0]}))`
+        return `${args[1]} ? ${args[0]} : (${exists} ? ${report} : void(), ${type}(0))`
+      }
+      case 'reduce':
+        return ''
+      default:
+        return level === 'element' ? this.fromPack(value) : this.fromRow(value)
+    }
+  }
+
+  private fromRow({ kind, type, level, slot, stored, layout, args }: Value): string {
+    const { parameters } = this
+    const index = level === 'row' ? `${parameters.layout(layout)}(row)` : '0'
+    if (kind === 'load') return `widen(${parameters.pointer(slot, stored, layout.offset, 'const ')}[${index}])`
+    const position = `${parameters.integer(layout.offset)} + ${index}`
+    if (kind === 'iota') return `${type}(${position})`
+    return `philoxWord(u64(${nameOf(args[0])}), u64(${nameOf(args[1])}) + ${position})`
+  }
+
+  private fromPack(value: Value): string {
+    const { parameters } = this
+    const { id, kind, type, slot, stored, args } = value
+    const { form, layout, index } = parameters.access(value.layout)
+    const { offset } = value.layout
+    if (kind === 'iota')
+      return `${type}(Index(${parameters.integer(offset)}) + locate<${form}>(${layout}, ${index}, k))`
+    const call =
+      kind === 'load'
+        ? `wb::load<${form}>(${parameters.pointer(slot, stored, offset, 'const ')}, ${layout}, ${index}, place.count)`
+        : `draw<${form}>(u64(${nameOf(args[0])}), u64(${nameOf(args[1])}) + ${parameters.integer(offset)}, ${layout}, ${index})`
+    this.inputs.push(`Pack<${stored}> v${id};`)
+    this.loads.push(`inputs.v${id} = ${call};`)
+    return `widen(inputs.v${id}.at[k])`
+  }
+}
+
+/** The source up to and including `Program`, and the words that fill one in. */
+export function programOf(kernel: Kernel, skeleton: string): { source: string; words: Word[] } {
+  const writer = new ProgramWriter(kernel)
+  const program = writer.write()
+  const has = (kind: Value['kind']): boolean => kernel.values.some((value) => value.kind === kind)
+  const headers = [skeleton, has('reduce') ? 'reducers.h' : 'scalar.h', ...(has('check') ? ['fault.h'] : [])]
+  const definitions = [...new Set(kernel.values.map((value) => value.source))].filter(Boolean)
+  const source = [
+    ...headers.map((header) => `#include "${header}"`),
+    'using namespace wb;',
+    ...definitions.map((definition) => `namespace user {\n${definition}\n#line 1 "kernel.cu"\n}`),
+    program,
+  ]
+  return { source: source.join('\n'), words: writer.parameters.words }
+}

@@ -1,0 +1,138 @@
+// One device's pending work, plans and memory.
+import { LRUCache } from 'lru-cache'
+import { Backlog } from './backlog.js'
+import { constant, copy, data } from './build.js'
+import { type DType, itemSize } from './dtype.js'
+import { type Check, Faults } from './faults.js'
+import { NONE, type Node } from './graph.js'
+import { uninterrupted } from './interrupt.js'
+import { isContiguous } from './layout.js'
+import { blockBytes, Memory, Storage } from './memory.js'
+import { Plan, type StepObserver } from './plan.js'
+import { schedule } from './schedule/index.js'
+import { copyDescription, matchesDescription, structureOf } from './structure.js'
+import type { Backend } from './work.js'
+
+const MAX_PLANS = 4096
+const MAX_PLANNED_NODES = 200_000
+const MAX_UNCONFIRMED_CHECKS = 1024
+
+export type Writer = (bytes: Uint8Array, byteOffset: number) => void
+
+export class Device {
+  readonly name: string
+  readonly backlog: Backlog = new Backlog()
+  readonly memory: Memory
+  readonly faults: Faults
+  /** Set while profiling. */
+  observer: StepObserver | null = null
+  /** How many graphs have missed the plan cache. */
+  scheduled = 0
+  private readonly plans = new LRUCache<number, { description: Float64Array; plan: Plan }>({
+    max: MAX_PLANS,
+    maxSize: MAX_PLANNED_NODES,
+  })
+
+  constructor(readonly backend: Backend) {
+    this.name = backend.info.device
+    this.memory = new Memory(backend)
+    this.faults = new Faults(backend)
+  }
+
+  /** Notes that the program now holds this node. */
+  expose(node: Node): void {
+    this.backlog.add(node)
+    if (this.backlog.isFull) this.flush(NONE)
+  }
+
+  createCheck(describe: Check['describe']): Check {
+    if (this.faults.unconfirmed >= MAX_UNCONFIRMED_CHECKS) this.synchronize()
+    return this.faults.create(describe)
+  }
+
+  /** Starts computing `requested`, and with it every pending result that nothing has consumed. */
+  flush(requested: readonly Node[]): void {
+    uninterrupted(() => {
+      const checks = this.backlog.takeChecks()
+      const batches = this.backlog.drain(requested.map((node) => node.base))
+      for (let batch = batches.pop(); batch; batch = batches.pop()) this.run(batch, batches.length ? NONE : checks)
+    })
+  }
+
+  synchronize(): void {
+    uninterrupted(() => {
+      this.flush(NONE)
+      this.backend.synchronize()
+      this.faults.confirm()
+    })
+  }
+
+  /**
+   * A float64 scalar that is not 0 if a check made so far has failed, or null if none can have. It is a window on
+   * the device's record, so flush what uses it before making another check.
+   */
+  faultFlag(): Node | null {
+    if (this.faults.unconfirmed === 0) return null
+    uninterrupted(() => {
+      const checks = this.backlog.takeChecks()
+      this.run(checks, NONE)
+    })
+    return data(this, 'float64', 1, new Storage(this.backend.faultAddress))
+  }
+
+  /** `fill` must write every byte. */
+  upload(dtype: DType, size: number, fill: (write: Writer) => void): Node {
+    if (size === 0) return constant(this, dtype, 0, 0)
+    if (this.backlog.isFull) this.flush(NONE)
+    const total = size * itemSize(dtype)
+    const block = blockBytes(total)
+    const storage = uninterrupted(() => this.memory.adopt(this.memory.allocate(block), block))
+    this.backlog.addUpload(total)
+    fill((bytes, byteOffset) => {
+      if (!Number.isInteger(byteOffset) || byteOffset < 0 || byteOffset + bytes.length > total)
+        throw new RangeError(`cannot write ${bytes.length} bytes at ${byteOffset} into a tensor of ${total} bytes`)
+      if (bytes.length > 0) this.backend.write(storage.address + byteOffset, bytes)
+    })
+    return data(this, dtype, size, storage)
+  }
+
+  /** Computes the nodes, and gives for each a function that copies out its bytes from an offset on. */
+  readers(nodes: readonly Node[]): Writer[] {
+    const sources = nodes.map((node) => {
+      this.faults.review(node)
+      return node.base === node || isContiguous(node.layouts[0]) ? node : copy(node)
+    })
+    uninterrupted(() => {
+      this.flush(sources)
+      this.faults.confirm()
+    })
+    return sources.map((source) => (into, byteOffset) => {
+      const start = source.base === source ? 0 : source.layouts[0].offset * itemSize(source.dtype)
+      if (into.length > 0) this.backend.read(source.base.address + start + byteOffset, into)
+    })
+  }
+
+  /** Fills each target with the bytes of its node. */
+  read(nodes: readonly Node[], targets: readonly Uint8Array[]): void {
+    const readers = this.readers(nodes)
+    for (let i = 0; i < readers.length; i++) readers[i](targets[i], 0)
+  }
+
+  private run(wanted: readonly Node[], checks: readonly Node[]): void {
+    const pending = wanted.filter((node) => node.storage === null)
+    const unchecked = checks.filter((node) => node.storage === null && !node.stale)
+    if (pending.length + unchecked.length === 0) return
+    const structure = structureOf(pending, unchecked)
+    const { nodes } = structure
+    let entry = this.plans.get(structure.hash)
+    if (!entry || !matchesDescription(entry.description)) {
+      this.scheduled++
+      const description = copyDescription()
+      entry = { description, plan: new Plan(schedule(structure, this.backend), this.backend, this.memory) }
+      this.plans.set(structure.hash, entry, { size: nodes.length })
+    }
+    for (const node of nodes) if (node.check && !node.storage) this.faults.launch(node.check)
+    entry.plan.run(nodes, this.observer)
+    for (const node of nodes) node.stale = true
+  }
+}

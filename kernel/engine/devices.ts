@@ -1,0 +1,44 @@
+// Chooses and opens devices. A process has the CPU and at most one GPU.
+import { openCpu } from './cpu/backend.js'
+import { openCuda } from './cuda/backend.js'
+import { hasUsableGpu } from './cuda/driver.js'
+import { Device } from './device.js'
+
+let cpu: Device | undefined
+let gpu: Device | undefined
+let preferred: Device | undefined
+
+export const openDevices = (): Device[] => [gpu, cpu].filter((device) => device !== undefined)
+
+// A bad label must not go unreported just because the script ended without reading anything.
+function reportAtExit(device: Device): Device {
+  process.once('exit', () => {
+    try {
+      if (device.faults.unconfirmed > 0) device.synchronize()
+    } catch (error) {
+      console.error(error)
+      process.exitCode ||= 1
+    }
+  })
+  return device
+}
+
+const configuredOrdinal = (): string | undefined => /^cuda:(\d+)$/.exec(process.env.WARPBOOK_DEVICE ?? '')?.[1]
+
+export function deviceNamed(name: string): Device {
+  if (name === 'cpu') {
+    cpu ??= reportAtExit(new Device(openCpu()))
+    return cpu
+  }
+  const match = /^cuda(?::(\d+))?$/.exec(name)
+  if (!match) throw new RangeError(`a device is 'cpu', 'cuda' or 'cuda:N', not '${String(name)}'`)
+  gpu ??= reportAtExit(new Device(openCuda(Number(match[1] ?? configuredOrdinal() ?? 0))))
+  if (match[1] !== undefined && gpu.name !== `cuda:${Number(match[1])}`)
+    throw new RangeError(`one process uses one GPU: this one has ${gpu.name}, so it cannot use ${name}`)
+  return gpu
+}
+
+export function defaultDevice(): Device {
+  preferred ??= deviceNamed(process.env.WARPBOOK_DEVICE || (hasUsableGpu() ? 'cuda' : 'cpu'))
+  return preferred
+}

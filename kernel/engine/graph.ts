@@ -1,0 +1,105 @@
+// The lazy graph. A node is a flat run of elements: shapes belong to tensor/, and a reshape makes no node.
+import type { Device } from './device.js'
+import { type DType, dtypes } from './dtype.js'
+import type { Check } from './faults.js'
+import type { Layout } from './layout.js'
+import type { Storage } from './memory.js'
+import type { Bulk } from './work.js'
+
+/** These fuse into kernels. */
+type FusedKind = 'constant' | 'iota' | 'random' | 'view' | 'op' | 'cast' | 'gather' | 'check' | 'reduce'
+/** These run alone, and their results are always in memory. */
+type AloneKind = 'assemble' | 'product' | 'raw' | Bulk['kind']
+
+export interface Op {
+  readonly id: number
+  readonly kind: 'data' | FusedKind | AloneKind
+  readonly name: string
+  /** A user's CUDA definition. */
+  readonly source: string
+}
+
+let opCount = 0
+
+/** Plans are keyed by an op's identity, so define each once. */
+export function defineOp(kind: Op['kind'], name: string = kind, source = ''): Op {
+  return { id: opCount++, kind, name, source }
+}
+
+/** The least and greatest that any element can be. */
+export interface Bounds {
+  readonly low: number
+  readonly high: number
+}
+
+export const NONE: readonly never[] = Object.freeze([])
+
+let nodeCount = 0
+
+export class Node {
+  /** Later nodes have higher numbers, so this sorts a graph inputs first. */
+  readonly serial: number = nodeCount++
+  /** Once set, the node has no inputs. A view is never stored: its base is. */
+  storage: Storage | null = null
+  /** Bytes from the storage's start to element 0. */
+  shift = 0
+  /** A constant's number. */
+  value = 0
+  check: Check | null = null
+  /** Known for some integers, whose range then needs no check on the device. */
+  bounds: Bounds | null = null
+  /** The program holds it, or did. */
+  exposed = false
+  /** A gradient, or an input to one that is yet to be taken: worth keeping if it reaches memory anyway. */
+  saved = false
+  /** A flush has already computed it once without keeping it. */
+  stale = false
+  /** Nodes of one group are flushed together. */
+  group: number = this.serial
+  firstCheck = 0
+  lastCheck = 0
+  /** Scratch for walks over the graph. */
+  mark = 0
+  index = 0
+
+  constructor(
+    readonly device: Device,
+    readonly op: Op,
+    readonly dtype: DType,
+    readonly size: number,
+    public inputs: readonly Node[] = NONE,
+    /** Numbers that shape the work, such as a reduction's space. */
+    readonly settings: readonly number[] = NONE,
+    /** A view's layout, or where each input goes in an assembled node. */
+    readonly layouts: readonly Layout[] = NONE,
+  ) {
+    for (const input of inputs) if (input.lastCheck !== 0) this.inheritChecks(input)
+  }
+
+  get bytes(): number {
+    return this.size * dtypes[this.dtype].bytes
+  }
+
+  /** The node whose elements this one shows. */
+  get base(): Node {
+    return this.op.kind === 'view' ? this.inputs[0] : this
+  }
+
+  get address(): number {
+    return (this.storage?.address ?? 0) + this.shift
+  }
+
+  inheritChecks(from: Node): void {
+    this.device.faults.review(from)
+    if (from.lastCheck === 0) return
+    this.firstCheck = this.lastCheck === 0 ? from.firstCheck : Math.min(this.firstCheck, from.firstCheck)
+    this.lastCheck = Math.max(this.lastCheck, from.lastCheck)
+  }
+}
+
+export const createdNodes = (): number => nodeCount
+
+let walkCount = 0
+
+/** A number that no node's `mark` has yet. */
+export const newMark = (): number => ++walkCount

@@ -1,0 +1,132 @@
+// A caching allocator that takes back dead tensors by itself. All work on a device runs in order, so a block can
+// be handed out again as soon as the last kernel that uses it has been queued.
+import { powerOfTwoAtLeast, roundUp } from './arithmetic.js'
+import { releaseAfter, sweep, watchedCount } from './collector.js'
+import type { Backend } from './work.js'
+
+const MIB = 2 ** 20
+const MINOR_SWEEP_BYTES = 32 * MIB
+const MINOR_SWEEP_BLOCKS = 1024
+const MAJOR_SWEEP_BLOCKS = 16384
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
+
+/** A block that belongs to whatever can still reach this object. */
+export class Storage {
+  constructor(readonly address: number) {}
+}
+
+export class OutOfMemoryError extends Error {
+  override name = 'OutOfMemoryError'
+}
+
+export function formatBytes(bytes: number): string {
+  const unit = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
+  return `${Number((bytes / 1024 ** unit).toPrecision(4))} ${UNITS[unit]}`
+}
+
+function configuredLimit(): number {
+  const text = process.env.WARPBOOK_MEMORY_LIMIT
+  if (!text) return Number.POSITIVE_INFINITY
+  const match = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?$/i.exec(text.trim())
+  if (!match) throw new Error(`WARPBOOK_MEMORY_LIMIT must be a size such as 512MiB or 2GB, not '${text}'`)
+  const power = match[2] ? 'kmgt'.indexOf(match[2].toLowerCase()) + 1 : 0
+  return Number(match[1]) * (match[3] ? 1024 : 1000) ** power
+}
+
+/** Rounds to one of a few sizes, so that freed blocks fit later requests. It wastes at most an eighth, or 2 MiB. */
+export function blockBytes(bytes: number): number {
+  return bytes <= 512 ? 512 : roundUp(bytes, Math.min(2 * MIB, Math.max(512, powerOfTwoAtLeast(bytes) / 16)))
+}
+
+export class Memory {
+  live = 0
+  cached = 0
+  peak = 0
+  private readonly limit: number
+  private readonly spare = new Map<number, number[]>()
+  private bytesSinceSweep = 0
+  private blocksSinceSweep = 0
+  private majorSweepAtBytes: number
+  private majorSweepAtBlocks = MAJOR_SWEEP_BLOCKS
+
+  constructor(private readonly backend: Backend) {
+    this.limit = Math.min(configuredLimit(), backend.info.totalMemory)
+    this.majorSweepAtBytes = backend.slackBytes
+  }
+
+  /** `bytes` comes from `blockBytes`. */
+  allocate(bytes: number): number {
+    const address = this.reuse(bytes) || this.findRoom(bytes)
+    this.live += bytes
+    if (this.live > this.peak) this.peak = this.live
+    return address
+  }
+
+  release(address: number, bytes: number): void {
+    const blocks = this.spare.get(bytes)
+    if (blocks) blocks.push(address)
+    else this.spare.set(bytes, [address])
+    this.live -= bytes
+    this.cached += bytes
+  }
+
+  /** Ties an allocated block's life to the returned object's. */
+  adopt(address: number, bytes: number): Storage {
+    const storage = new Storage(address)
+    releaseAfter(storage, this, address, bytes)
+    this.bytesSinceSweep += bytes
+    this.blocksSinceSweep++
+    return storage
+  }
+
+  sweepAll(): void {
+    sweep('major')
+    this.majorSweepAtBytes = this.live + Math.max(this.backend.slackBytes, this.live / 2)
+    this.majorSweepAtBlocks = 2 * watchedCount() + MAJOR_SWEEP_BLOCKS
+  }
+
+  emptyCache(): void {
+    for (const [bytes, blocks] of this.spare) {
+      this.spare.delete(bytes)
+      this.cached -= bytes * blocks.length
+      for (const address of blocks) this.backend.free(address, bytes)
+    }
+  }
+
+  private reuse(bytes: number): number {
+    const address = this.spare.get(bytes)?.pop() ?? 0
+    if (address) this.cached -= bytes
+    return address
+  }
+
+  private grow(bytes: number): number {
+    // Blocks of sizes that never come back must not pile up.
+    const ceiling = Math.min(this.limit, 1.25 * Math.max(this.peak, this.live + bytes) + this.backend.slackBytes)
+    if (this.live + this.cached + bytes > ceiling) this.emptyCache()
+    return this.live + bytes > this.limit ? 0 : this.backend.allocate(bytes)
+  }
+
+  private sweepIfDue(): void {
+    if (this.bytesSinceSweep < MINOR_SWEEP_BYTES && this.blocksSinceSweep < MINOR_SWEEP_BLOCKS) return
+    this.bytesSinceSweep = this.blocksSinceSweep = 0
+    sweep('minor')
+    if (this.live > this.majorSweepAtBytes || watchedCount() > this.majorSweepAtBlocks) this.sweepAll()
+  }
+
+  private findRoom(bytes: number): number {
+    this.sweepIfDue()
+    const address = this.reuse(bytes) || this.grow(bytes)
+    if (address) return address
+    this.sweepAll()
+    const reused = this.reuse(bytes)
+    if (reused) return reused
+    this.emptyCache()
+    const last = this.grow(bytes)
+    if (last) return last
+    const free = Math.min(this.limit - this.live, this.backend.freeBytes())
+    throw new OutOfMemoryError(
+      `out of memory on ${this.backend.info.device}: asked for ${formatBytes(bytes)}, with ${formatBytes(free)} free ` +
+        `and ${formatBytes(this.live)} held by live tensors`,
+    )
+  }
+}

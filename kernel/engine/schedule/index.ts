@@ -1,0 +1,128 @@
+// From a pending graph to the steps that compute it: roots, tasks, groups, kernels, and when memory is needed.
+import { dtypes, storedBytes } from '../dtype.js'
+import type { Node } from '../graph.js'
+import { reach } from '../layout.js'
+import { blockBytes } from '../memory.js'
+import type { Operand, Schedule, Step } from '../plan.js'
+import type { Structure } from '../structure.js'
+import type { Backend, Bulk, Raw, Work } from '../work.js'
+import { fuse, type Group, isPerRow, spaceOf } from './fusion.js'
+import { KernelBuilder } from './kernel.js'
+import { matricesOf } from './matrices.js'
+import { findRoots, runsAlone } from './roots.js'
+import { type Task, tasksOf } from './tasks.js'
+
+type Draft = Omit<Step, 'allocates' | 'releases'>
+
+const MAX_NAMES = 6
+
+const inMemory = (node: Node): Operand => ({ node: node.index, byValue: false })
+
+function kernelStep(builder: KernelBuilder): Draft {
+  const work = builder.finish()
+  const moves = [...work.values.filter(({ kind }) => kind === 'load'), ...work.stores]
+  const bytes = moves.reduce((sum, { layout, stored }) => sum + reach(layout) * storedBytes[stored], 0)
+  const nameOf = (reduces: boolean): string[] =>
+    work.values
+      .filter(({ kind }) => (reduces ? kind === 'reduce' : ['op', 'gather', 'random'].includes(kind)))
+      .map(({ name, kind }) => name || kind)
+  const names = [...new Set([...nameOf(true), ...nameOf(false)])]
+  const name = names.slice(0, MAX_NAMES).join(' ') + (names.length > MAX_NAMES ? ' …' : '')
+  return { name: name || 'copy', work, operands: builder.operands, bytes, flops: 0 }
+}
+
+function fusedStep(tasks: readonly Task[], written: ReadonlySet<Node>): Draft {
+  const space = spaceOf(tasks)
+  const hasRows = tasks.some((task) => task.space)
+  const builder = new KernelBuilder(space, hasRows)
+  for (const task of tasks) {
+    const { node, terms } = task
+    const level = isPerRow(task, space) ? 'row' : 'element'
+    const value = task.space ? builder.reduce(node, terms[0], terms[1]) : builder.valueOf(terms[0], level)
+    builder.define(node, value)
+    if (written.has(node)) builder.store(node, value, level)
+  }
+  return kernelStep(builder)
+}
+
+function assemblingSteps({ node, terms }: Task): Draft[] {
+  return terms.map((term, part) => {
+    const builder = new KernelBuilder({ outer: node.inputs[part].size, length: 1, inner: 1 }, false)
+    builder.store(node, builder.valueOf(term, 'element'), 'element', node.layouts[part])
+    return kernelStep(builder)
+  })
+}
+
+function rawWork({ op, dtype, inputs, settings, bytes }: Node): Raw {
+  const [scalars, sharedBytes] = settings
+  const types = inputs.map((input, i) => (i < inputs.length - scalars ? dtypes[input.dtype].stored : 'number'))
+  const shape = { grid: settings.slice(2, 5), block: settings.slice(5), sharedBytes }
+  return {
+    kind: 'raw',
+    name: op.name,
+    source: op.source,
+    ...shape,
+    resultBytes: bytes,
+    parameters: [dtypes[dtype].stored, ...types],
+  }
+}
+
+function loneStep({ node, wholes }: Task): Draft {
+  const { op, dtype, settings } = node
+  const bytes = node.inputs.reduce((sum, input) => sum + Math.min(input.bytes, input.base.bytes), node.bytes)
+  const draft = (work: Work, operands: Operand[], flops = 0): Draft => ({ name: op.name, work, operands, bytes, flops })
+  if (op.kind === 'raw') {
+    const inputs = node.inputs.map((input, i) => ({ node: input.index, byValue: i >= wholes.length }))
+    return draft(rawWork(node), [inMemory(node), ...inputs])
+  }
+  const operands = [...wholes, node].map(inMemory)
+  if (op.kind === 'product') {
+    const [batch, rows, depth, columns, tf32] = settings
+    const [left, right] = matricesOf(node).map(({ matrix }) => matrix)
+    const work: Work = { kind: 'product', dtype, batch, rows, depth, columns, left, right, tf32: tf32 === 1 }
+    return draft(work, operands, 2 * node.size * depth)
+  }
+  const [outer, length, inner, bins] = settings
+  const type = dtypes[wholes[wholes.length - 1].dtype].compute
+  return draft({ kind: op.kind as Bulk['kind'], space: { outer, length, inner }, type, bins }, operands)
+}
+
+/** The roots that some other step reads. */
+function sharedRoots(groups: readonly Group[]): Set<Node> {
+  const shared = new Set<Node>()
+  for (const { tasks } of groups) {
+    const inside = new Set(tasks.map((task) => task.node))
+    for (const { loads, wholes } of tasks)
+      for (const node of [...loads.map((load) => load.node), ...wholes])
+        if (!node.storage && !inside.has(node)) shared.add(node)
+  }
+  return shared
+}
+
+export function schedule(structure: Structure, backend: Backend): Schedule {
+  const { nodes } = structure
+  const roots = findRoots(structure)
+  const groups = fuse(tasksOf(roots), backend)
+  const { kept } = roots
+  const written = sharedRoots(groups)
+  for (const node of written) if (node.saved) kept.add(node)
+  for (const node of kept) written.add(node)
+
+  const drafts = groups.flatMap(({ tasks }) => {
+    const [first] = tasks
+    if (first.node.op.kind === 'assemble') return assemblingSteps(first)
+    return runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, written)
+  })
+
+  const steps = drafts.map((draft) => ({ ...draft, allocates: [] as number[], releases: [] as number[] }))
+  const lastUse = new Map<number, (typeof steps)[number]>()
+  for (const step of steps) {
+    for (const { node, byValue } of step.operands) {
+      if (byValue || nodes[node].storage) continue
+      if (!lastUse.has(node)) step.allocates.push(node)
+      lastUse.set(node, step)
+    }
+  }
+  for (const [node, step] of lastUse) if (!kept.has(nodes[node])) step.releases.push(node)
+  return { steps, kept: [...kept].map((node) => node.index), blockBytes: nodes.map((node) => blockBytes(node.bytes)) }
+}

@@ -1,0 +1,81 @@
+// Decides which pending nodes are kept, and which are roots: computed once by a task of their own. Every other
+// node is written out again inside each task that needs it.
+import type { Node } from '../graph.js'
+import { repeats } from '../layout.js'
+import type { Structure } from '../structure.js'
+import { matricesOf } from './matrices.js'
+
+const MAX_INLINED_COST = 48
+/** What may be computed again for each element that a broadcast repeats it to. */
+const MAX_REPEATED_COST = 4
+const RANDOM_COST = 12
+/** A recipe may keep this many times its own result's bytes alive, in this many buffers. */
+const MAX_PINNED_RATIO = 8
+const MAX_PINNED_BUFFERS = 64
+
+export interface Roots {
+  /** Inputs first. */
+  readonly pending: readonly Node[]
+  readonly roots: Set<Node>
+  readonly kept: Set<Node>
+}
+
+export const runsAlone = ({ op }: Node): boolean =>
+  !['constant', 'iota', 'random', 'view', 'op', 'cast', 'gather', 'check', 'reduce'].includes(op.kind)
+
+/** The inputs that a node needs to find in memory. */
+export function storedInputsOf(node: Node): readonly Node[] {
+  const { kind } = node.op
+  if (kind === 'gather') return [node.inputs[0]]
+  if (kind === 'product') return matricesOf(node).map(({ source }) => source)
+  if (kind === 'raw') return node.inputs.slice(0, node.inputs.length - node.settings[0])
+  return runsAlone(node) && kind !== 'assemble' ? node.inputs : []
+}
+
+/** Coming back for a result shows that the program named it. Storing it also stops recipes from growing deeper. */
+function keepReused(pending: readonly Node[], kept: Set<Node>): void {
+  for (const node of pending) {
+    if (node.stale) continue
+    for (const { base } of node.inputs)
+      if (base.stale && base.exposed && !base.storage && base.op.kind !== 'constant') kept.add(base)
+  }
+}
+
+/** Stores a small result rather than let its recipe keep large inputs alive. */
+function keepPinning(pending: readonly Node[], kept: Set<Node>): void {
+  const pinnedBy = new Map<Node, readonly Node[]>()
+  for (const node of pending) {
+    const pinned = new Set(node.inputs.flatMap((input) => pinnedBy.get(input) ?? [input]))
+    let bytes = 0
+    for (const buffer of pinned) bytes += buffer.bytes
+    const pinsTooMuch = bytes > MAX_PINNED_RATIO * node.bytes || pinned.size > MAX_PINNED_BUFFERS
+    if ((node.exposed && pinsTooMuch) || (node.saved && runsAlone(node))) kept.add(node)
+    if (!kept.has(node)) pinnedBy.set(node, [...pinned].slice(0, MAX_PINNED_BUFFERS + 1))
+  }
+}
+
+export function findRoots({ nodes, wanted }: Structure): Roots {
+  const pending = nodes.filter((node) => !node.storage).sort((a, b) => a.serial - b.serial)
+  const kept = new Set(nodes.slice(0, wanted))
+  keepReused(pending, kept)
+  keepPinning(pending, kept)
+
+  const roots = new Set(kept)
+  for (const node of pending) {
+    if (runsAlone(node) || node.op.kind === 'reduce' || node.op.kind === 'check') roots.add(node)
+    for (const input of storedInputsOf(node)) if (!input.storage) roots.add(input)
+  }
+
+  const costs = new Map<Node, number>()
+  const costOf = (node: Node): number => (roots.has(node) ? 1 : (costs.get(node) ?? 1))
+  for (const node of pending) {
+    const { kind } = node.op
+    if (kind === 'view' && repeats(node.layouts[0]) && node.base.size > 1 && costOf(node.base) > MAX_REPEATED_COST)
+      roots.add(node.base)
+    const own = kind === 'view' ? 0 : kind === 'random' ? RANDOM_COST : 1
+    const cost = node.inputs.reduce((sum, input) => sum + costOf(input), own)
+    if (cost > MAX_INLINED_COST) roots.add(node)
+    costs.set(node, cost)
+  }
+  return { pending, roots, kept }
+}

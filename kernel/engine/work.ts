@@ -1,0 +1,163 @@
+// What the scheduler hands to a back end, and what a back end must provide. Work is plain data: a cached plan
+// must not keep any tensor alive.
+import type { ComputeType, DType, StoredType } from './dtype.js'
+import type { Layout } from './layout.js'
+
+/** A flat range seen as [outer, length, inner], with the work running along `length`. */
+export interface Space {
+  readonly outer: number
+  readonly length: number
+  readonly inner: number
+}
+
+/** A value is the same everywhere, the same along the reduced axis, or different for each element. */
+export type Level = 'uniform' | 'row' | 'element'
+
+export interface Value {
+  readonly id: number
+  readonly kind: 'constant' | 'load' | 'iota' | 'random' | 'op' | 'cast' | 'gather' | 'check' | 'reduce'
+  readonly type: ComputeType
+  readonly args: readonly Value[]
+  readonly level: Level
+  /** How many rounds of reduction must finish before it can be computed. */
+  readonly phase: number
+  /** op, reduce: its name in cuda/scalar.h or cuda/reducers.h, or in `source`. */
+  readonly name: string
+  /** op, reduce: a user's CUDA definition. */
+  readonly source: string
+  /** constant, load, gather: which run-time argument holds the number or the address. */
+  readonly slot: number
+  /** load, gather: the type in memory. */
+  readonly stored: StoredType
+  /** load, iota, random: from the flat index at the value's level. */
+  readonly layout: Layout
+  /** gather: reads at args[0] + args[1] * stride. */
+  readonly stride: number
+}
+
+export interface Store {
+  readonly value: Value
+  readonly level: 'row' | 'element'
+  readonly slot: number
+  readonly stored: StoredType
+  readonly layout: Layout
+}
+
+/** Fused work. With no reduction its space is [size, 1, 1] and it has no row level. */
+export interface Kernel {
+  readonly kind: 'kernel'
+  readonly space: Space
+  /** In an order in which they can be computed. */
+  readonly values: readonly Value[]
+  readonly stores: readonly Store[]
+  /** Rounds of reduction, and passes over the elements: one more if some element needs the last round. */
+  readonly reductions: number
+  readonly phases: number
+  /** The most elements in anything that it indexes. */
+  readonly extent: number
+}
+
+export interface Matrix {
+  readonly transposed: boolean
+  readonly leading: number
+  readonly batchStride: number
+  readonly offset: number
+}
+
+/** Arguments: left, right, result. */
+export interface Product {
+  readonly kind: 'product'
+  readonly dtype: DType
+  readonly batch: number
+  readonly rows: number
+  readonly columns: number
+  readonly depth: number
+  readonly left: Matrix
+  readonly right: Matrix
+  readonly tf32: boolean
+}
+
+/**
+ * Work over whole stored tensors; the arguments are the inputs, then the result.
+ * - scan (values): running sums along the length.
+ * - sort (keys): each row's positions in the stable order of its unsigned keys.
+ * - scatterAdd (targets, source): result[o, targets[r], i] sums source[o, r, i]; it has `bins` rows.
+ * - lastWriter (targets): for each of `bins`, one more than the last position that names it, or 0.
+ */
+export interface Bulk {
+  readonly kind: 'scan' | 'sort' | 'scatterAdd' | 'lastWriter'
+  readonly space: Space
+  readonly type: ComputeType
+  readonly bins: number
+}
+
+/** A user's own CUDA kernel. Its parameters are pointers to these types, or numbers; the result, zeroed, is first. */
+export interface Raw {
+  readonly kind: 'raw'
+  readonly name: string
+  readonly source: string
+  readonly grid: readonly number[]
+  readonly block: readonly number[]
+  readonly sharedBytes: number
+  readonly resultBytes: number
+  readonly parameters: ReadonlyArray<StoredType | 'number'>
+}
+
+export type Work = Kernel | Product | Bulk | Raw
+
+export interface Routine {
+  /** Working memory, whose address `run` finds after the other arguments. */
+  readonly scratchBytes: number
+  run(args: Float64Array): void
+}
+
+export interface DeviceInfo {
+  /** 'cpu' or 'cuda:N'. */
+  readonly device: string
+  readonly name: string
+  /** In bytes. */
+  readonly totalMemory: number
+  /** Threads on the CPU, multiprocessors on a GPU. */
+  readonly processors: number
+  /** The vector instructions in use, or the compute capability as in 'sm_90'. */
+  readonly architecture: string
+  /** The memory's rated bytes per second, where the device reports it. */
+  readonly peakBandwidth?: number
+}
+
+export interface Backend {
+  readonly info: DeviceInfo
+  readonly multipliesHalves: boolean
+  /** How many bytes of dead tensors may wait for a full collection. */
+  readonly slackBytes: number
+  /** A zeroed Fault (cuda/fault.h) that kernels report to. */
+  readonly faultAddress: number
+  /** Zero if there is no room. */
+  allocate(bytes: number): number
+  free(address: number, bytes: number): void
+  freeBytes(): number
+  write(address: number, bytes: Uint8Array): void
+  /** Waits for the work before it. */
+  read(address: number, into: Uint8Array): void
+  synchronize(): void
+  /** Whether a kernel over this space can go back to the elements once it has reduced them. */
+  revisits(space: Space): boolean
+  prepare(work: Work): Routine
+  /** Told the rough cost of each routine it has been given, so that it can bound its queue. */
+  pace(bytes: number, flops: number): void
+  /** The device's time for the work that `launch` starts, in microseconds. */
+  time(launch: () => void): number
+}
+
+export const sizeOf = ({ outer, length, inner }: Space): number => outer * length * inner
+
+/** The values that one pass over the elements must produce. */
+export function goalsOf(kernel: Kernel, phase: number): { reduces: Value[]; stores: Store[]; checks: Value[] } {
+  return {
+    reduces: kernel.values.filter((value) => value.kind === 'reduce' && value.phase === phase + 1),
+    stores: kernel.stores.filter((store) => store.level === 'element' && store.value.phase === phase),
+    checks: kernel.values.filter(
+      (value) => value.kind === 'check' && value.level === 'element' && value.phase === phase,
+    ),
+  }
+}

@@ -1,0 +1,3 @@
+export * from './io/index.js'
+export * from './nn/index.js'
+export * from './tensor/index.js'

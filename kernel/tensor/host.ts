@@ -1,0 +1,196 @@
+// Moves values between JavaScript and a device.
+import { isTypedArray } from 'node:util/types'
+import type { Device } from '../engine/device.js'
+import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
+import type { Bounds } from '../engine/graph.js'
+import { cast } from './ops/basic.js'
+import { holds } from './promotion.js'
+import { MAX_RANK, type Shape, show, showPosition, showShape, sizeOf } from './shape.js'
+import { detach, record, Variable } from './variable.js'
+
+/** A flat array of a tensor's elements. */
+export type TensorData = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array
+
+/** A number, or arrays of numbers nested to any depth. */
+export type NestedNumbers = number | NestedNumbers[]
+
+type TypedArray = TensorData | Int8Array | Uint8ClampedArray | Int16Array | Uint16Array | Uint32Array | BigUint64Array
+
+/** What `wb.tensor` takes. */
+export type TensorSource = number | boolean | bigint | TypedArray | readonly TensorSource[]
+
+const CHUNK_BYTES = 2 ** 24
+/** Nested arrays are for looking at; beyond this, they would exhaust the JavaScript heap. */
+const MAX_NESTED = 2 ** 26
+
+const ARRAYS = {
+  float32: Float32Array,
+  float64: Float64Array,
+  float16: Float32Array,
+  bfloat16: Float32Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  bool: Uint8Array,
+} as const
+
+/** Typed arrays that we have no dtype for go to the nearest one that holds them. */
+const DTYPE_OF_ARRAY: Record<string, DType> = {
+  Float16Array: 'float16',
+  Float32Array: 'float32',
+  Float64Array: 'float64',
+  Int8Array: 'int32',
+  Int16Array: 'int32',
+  Uint16Array: 'int32',
+  Int32Array: 'int32',
+  Uint32Array: 'int64',
+  BigInt64Array: 'int64',
+  BigUint64Array: 'int64',
+  Uint8Array: 'uint8',
+  Uint8ClampedArray: 'uint8',
+}
+
+const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || isTypedArray(value)
+const bytesOf = (array: TensorData): Uint8Array => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)
+
+/** The shape that a nested source has if it is not ragged, and the dtype that its first element suggests. */
+export function surveyOf(op: string, source: TensorSource): { shape: number[]; dtype: DType } {
+  const shape: number[] = []
+  let dtype: DType | undefined
+  let item: unknown = source
+  for (; isList(item); item = item[0]) {
+    if (shape.push(item.length) > MAX_RANK) throw new RangeError(`${op}: arrays are nested more than ${MAX_RANK} deep`)
+    if (isTypedArray(item)) dtype = DTYPE_OF_ARRAY[item[Symbol.toStringTag]]
+  }
+  return {
+    shape,
+    dtype: dtype ?? (typeof item === 'boolean' ? 'bool' : typeof item === 'bigint' ? 'int64' : 'float32'),
+  }
+}
+
+function elementOf(item: unknown, dtype: DType): number | bigint | undefined {
+  if (typeof item === 'bigint' && dtype === 'int64') return BigInt.asIntN(64, item) === item ? item : undefined
+  if (typeof item !== 'number' && typeof item !== 'boolean' && typeof item !== 'bigint') return undefined
+  const value = Number(item)
+  if (isFloat(dtype)) return value
+  if (dtype === 'bool') return Number(value !== 0)
+  const whole = Math.trunc(value)
+  return !holds(dtype, whole) ? undefined : dtype === 'int64' ? BigInt(whole) : whole
+}
+
+export function flatten(op: string, source: TensorSource, shape: Shape, dtype: DType): TensorData {
+  if (source instanceof ARRAYS[dtype] && dtype !== 'bool') return source
+  const flat = new ARRAYS[dtype](sizeOf(op, shape))
+  const takesAnyNumber = isFloat(dtype)
+  let filled = 0
+  const put = (item: unknown): void => {
+    const element = takesAnyNumber && typeof item === 'number' ? item : elementOf(item, dtype)
+    if (element === undefined) {
+      const rule = isList(item)
+        ? `arrays are ragged: shape ${showShape(shape)} has no room for`
+        : `${dtype} cannot hold`
+      throw new RangeError(`${op}: ${rule} ${show(item)} at position ${showPosition(filled, shape)}`)
+    }
+    flat[filled++] = element
+  }
+  const visit = (list: unknown, axis: number): void => {
+    const length = shape[axis]
+    if (!isList(list) || list.length !== length) {
+      const found = isList(list) ? `one has length ${list.length}` : `found ${show(list)}`
+      throw new RangeError(
+        `${op}: arrays are ragged: those along axis ${axis} should have length ${length}, but ${found}`,
+      )
+    }
+    if (axis < shape.length - 1) for (let i = 0; i < length; i++) visit(list[i], axis + 1)
+    else for (let i = 0; i < length; i++) put(list[i])
+  }
+  if (shape.length === 0) put(source)
+  else visit(source, 0)
+  return flat
+}
+
+function boundsOf(data: TensorData): Bounds {
+  let [low, high] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY]
+  const isWide = data instanceof BigInt64Array
+  const words = isWide ? new Int32Array(data.buffer, data.byteOffset, 2 * data.length) : data
+  for (let i = 0; i < data.length; i++) {
+    const value = isWide ? words[2 * i + 1] * 2 ** 32 + (words[2 * i] >>> 0) : words[i]
+    if (value < low) low = value
+    if (value > high) high = value
+  }
+  return { low, high }
+}
+
+/** Finding the bounds of more would slow the upload, and checking them on the device costs little beside using them. */
+const MAX_BOUNDED = 2 ** 20
+
+export function upload(data: TensorData, shape: Shape, dtype: DType, device: Device): Variable {
+  const node = device.upload(isHalf(dtype) ? 'float32' : dtype, data.length, (write) => write(bytesOf(data), 0))
+  if (!isFloat(dtype) && data.length <= MAX_BOUNDED) node.bounds = boundsOf(data)
+  return cast(new Variable(node, shape), dtype)
+}
+
+export function download(variables: readonly Variable[]): TensorData[] {
+  const nodes = variables.map((x) => (isHalf(x.dtype) ? cast(detach(x), 'float32') : x).node)
+  const arrays = nodes.map(({ dtype, size }) => new ARRAYS[dtype](size))
+  for (const device of new Set(nodes.map((node) => node.device))) {
+    const own = nodes.flatMap((node, i) => (node.device === device ? [i] : []))
+    device.read(
+      own.map((i) => nodes[i]),
+      own.map((i) => bytesOf(arrays[i])),
+    )
+  }
+  return arrays
+}
+
+export function downloadInChunks(
+  { node, device }: Variable,
+  consume: (chunk: Uint8Array, byteOffset: number) => void,
+): void {
+  const [read] = device.readers([node])
+  const buffer = new Uint8Array(Math.min(CHUNK_BYTES, node.bytes))
+  for (let offset = 0; offset < node.bytes; offset += CHUNK_BYTES) {
+    const chunk = buffer.subarray(0, Math.min(CHUNK_BYTES, node.bytes - offset))
+    read(chunk, offset)
+    consume(chunk, offset)
+  }
+}
+
+export function transfer(x: Variable, device: Device): Variable {
+  if (x.device === device) return x
+  const node = device.upload(x.dtype, x.size, (write) => downloadInChunks(x, write))
+  node.bounds = x.node.bounds
+  return record(node, x.shape, [x], (gradient) => transfer(gradient, x.device))
+}
+
+function exactNumber(op: string, value: number | bigint): number {
+  if (typeof value === 'number' || BigInt(Number(value)) === value) return Number(value)
+  throw new RangeError(`${op}: a number cannot hold the int64 ${value} exactly; use data(), which gives bigints`)
+}
+
+const scalarBytes = new Uint8Array(8)
+const scalarViews = Object.fromEntries(
+  Object.entries(ARRAYS).map(([dtype, Type]) => [dtype, new Type(scalarBytes.buffer)]),
+)
+const scalarTargets = Object.fromEntries([1, 4, 8].map((bytes) => [bytes, [scalarBytes.subarray(0, bytes)]]))
+
+export function readScalar(x: Variable): number {
+  const { node } = isHalf(x.dtype) ? cast(detach(x), 'float32') : x
+  x.device.read([node], scalarTargets[itemSize(node.dtype)])
+  return exactNumber('item', scalarViews[node.dtype][0])
+}
+
+export function readNested(x: Variable): NestedNumbers {
+  const { shape } = x
+  if (shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_NESTED)
+    throw new RangeError(`toArray: shape ${showShape(shape)} is too large for nested arrays; use data()`)
+  const [data] = download([x])
+  let next = 0
+  const nest = (axis: number): NestedNumbers => {
+    if (axis === shape.length) return exactNumber('toArray', data[next++])
+    const list: NestedNumbers[] = []
+    for (let i = 0; i < shape[axis]; i++) list.push(nest(axis + 1))
+    return list
+  }
+  return nest(0)
+}

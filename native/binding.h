@@ -1,0 +1,72 @@
+// What every part of the addon uses to talk to JavaScript and to libraries loaded at run time.
+#pragma once
+#include <dlfcn.h>
+#include <napi.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace wb {
+
+using Call = const Napi::CallbackInfo&;
+
+// Addresses cross into JavaScript as numbers, which hold all 53 bits that user space needs.
+inline int64_t integerOf(Napi::Value value) { return value.As<Napi::Number>().Int64Value(); }
+template <class T = void> T* addressOf(Napi::Value value) { return reinterpret_cast<T*>(integerOf(value)); }
+inline Napi::Value numberOf(Call call, double value) { return Napi::Number::New(call.Env(), value); }
+inline Napi::Value numberOf(Call call, const void* address) { return numberOf(call, double(uintptr_t(address))); }
+inline std::string textOf(Napi::Value value) { return value.As<Napi::String>().Utf8Value(); }
+inline int64_t fieldOf(Napi::Value object, const char* name) { return integerOf(object.As<Napi::Object>().Get(name)); }
+inline bool flagOf(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name).ToBoolean(); }
+
+struct Bytes {
+  void* data;
+  size_t size;
+};
+
+inline Bytes bytesOf(Napi::Value value) {
+  napi_typedarray_type type;
+  size_t length;
+  void* data;
+  if (napi_get_typedarray_info(value.Env(), value, &type, &length, &data, nullptr, nullptr) != napi_ok)
+    throw std::invalid_argument("expected a typed array");
+  static constexpr size_t itemSizes[] = {1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8, 2};
+  return {data, length * itemSizes[type]};
+}
+
+// JavaScript owns the object, and its collection deletes it.
+template <class T> Napi::Value handleOf(Call call, T* object) {
+  return Napi::External<T>::New(call.Env(), object, [](Napi::Env, T* dead) { delete dead; });
+}
+template <class T> T& objectOf(Napi::Value value) { return *value.As<Napi::External<T>>().Data(); }
+
+template <class Function> void expose(Napi::Object exports, const char* name, Function function) {
+  exports.Set(name, Napi::Function::New(exports.Env(), function, name));
+}
+
+class Library {
+ public:
+  explicit Library(const std::string& path) : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (!handle) throw std::runtime_error(dlerror());
+  }
+  template <class Function> void bind(Function& function, const std::string& name) const {
+    function = reinterpret_cast<Function>(dlsym(handle, name.c_str()));
+    if (!function) throw std::runtime_error(dlerror());
+  }
+
+ private:
+  void* handle;
+};
+
+// The one CUDA stream that all work is queued on.
+void* cudaStream();
+
+void exposeMemory(Napi::Object exports);
+void exposeDriver(Napi::Object exports);
+void exposeNvrtc(Napi::Object exports);
+void exposeCublas(Napi::Object exports);
+void exposeBlas(Napi::Object exports);
+void exposePrograms(Napi::Object exports);
+void exposeBulk(Napi::Object exports);
+
+}  // namespace wb

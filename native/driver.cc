@@ -1,0 +1,208 @@
+// The CUDA driver API, loaded at run time. The prototypes follow cuda.h of CUDA 13.0; handles are plain pointers.
+#include <cstring>
+
+#include "binding.h"
+
+namespace wb {
+namespace {
+
+using Handle = void*;
+constexpr int OUT_OF_MEMORY = 2;
+constexpr unsigned NON_BLOCKING_STREAM = 1;
+constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
+
+#define WB_DRIVER_FUNCTIONS(X) \
+  X(cuInit, unsigned) \
+  X(cuDriverGetVersion, int*) \
+  X(cuGetErrorName, int, const char**) \
+  X(cuGetErrorString, int, const char**) \
+  X(cuDeviceGetCount, int*) \
+  X(cuDeviceGet, int*, int) \
+  X(cuDeviceGetName, char*, int, int) \
+  X(cuDeviceGetAttribute, int*, int, int) \
+  X(cuDevicePrimaryCtxRetain, Handle*, int) \
+  X(cuCtxSetCurrent, Handle) \
+  X(cuStreamCreate, Handle*, unsigned) \
+  X(cuStreamSynchronize, Handle) \
+  X(cuMemGetInfo_v2, size_t*, size_t*) \
+  X(cuMemAlloc_v2, void**, size_t) \
+  X(cuMemFree_v2, void*) \
+  X(cuMemsetD8Async, void*, unsigned char, size_t, Handle) \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, size_t, Handle) \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, size_t, Handle) \
+  X(cuModuleLoadData, Handle*, const void*) \
+  X(cuModuleUnload, Handle) \
+  X(cuModuleGetFunction, Handle*, Handle, const char*) \
+  X(cuFuncSetAttribute, Handle, int, int) \
+  X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**) \
+  X(cuEventCreate, Handle*, unsigned) \
+  X(cuEventRecord, Handle, Handle) \
+  X(cuEventSynchronize, Handle) \
+  X(cuEventElapsedTime, float*, Handle, Handle)
+
+#define WB_DECLARE(name, ...) int (*name)(__VA_ARGS__);
+WB_DRIVER_FUNCTIONS(WB_DECLARE)
+
+int device;
+Handle stream;
+
+void check(int status) {
+  if (status == 0) return;
+  const char *name = "CUDA_ERROR_UNKNOWN", *text = "";
+  cuGetErrorName(status, &name);
+  cuGetErrorString(status, &text);
+  throw std::runtime_error(std::string(name ? name : "CUDA_ERROR_UNKNOWN") + ": " + (text ? text : ""));
+}
+
+Napi::Value cudaLoad(Call call) {
+  const Library library(textOf(call[0]));
+#define WB_BIND(name, ...) library.bind(name, #name);
+  WB_DRIVER_FUNCTIONS(WB_BIND)
+  int version;
+  check(cuDriverGetVersion(&version));
+  return numberOf(call, version);
+}
+
+Napi::Value cudaCountDevices(Call call) {
+  int count;
+  check(cuInit(0));
+  check(cuDeviceGetCount(&count));
+  return numberOf(call, count);
+}
+
+Napi::Value cudaOpen(Call call) {
+  Handle context;
+  char name[256];
+  check(cuDeviceGet(&device, integerOf(call[0])));
+  check(cuDevicePrimaryCtxRetain(&context, device));
+  check(cuCtxSetCurrent(context));
+  check(cuStreamCreate(&stream, NON_BLOCKING_STREAM));
+  check(cuDeviceGetName(name, sizeof name, device));
+  return Napi::String::New(call.Env(), name);
+}
+
+Napi::Value cudaAttribute(Call call) {
+  int value;
+  check(cuDeviceGetAttribute(&value, integerOf(call[0]), device));
+  return numberOf(call, value);
+}
+
+Napi::Value cudaMemory(Call call) {
+  size_t free, total;
+  check(cuMemGetInfo_v2(&free, &total));
+  auto memory = Napi::Object::New(call.Env());
+  memory.Set("free", double(free));
+  memory.Set("total", double(total));
+  return memory;
+}
+
+Napi::Value cudaAllocate(Call call) {
+  void* block = nullptr;
+  const int status = cuMemAlloc_v2(&block, integerOf(call[0]));
+  if (status != OUT_OF_MEMORY) check(status);
+  return numberOf(call, status ? nullptr : block);
+}
+
+// Queued kernels may still be using the block.
+void cudaFree(Call call) {
+  check(cuStreamSynchronize(stream));
+  check(cuMemFree_v2(addressOf(call[0])));
+}
+
+void cudaClear(Call call) { check(cuMemsetD8Async(addressOf(call[0]), 0, integerOf(call[1]), stream)); }
+
+// A copy from pageable memory returns once the driver has taken the bytes, so the array may change afterwards.
+void cudaWrite(Call call) {
+  const Bytes source = bytesOf(call[1]);
+  check(cuMemcpyHtoDAsync_v2(addressOf(call[0]), source.data, source.size, stream));
+}
+
+void cudaRead(Call call) {
+  const Bytes target = bytesOf(call[1]);
+  check(cuMemcpyDtoHAsync_v2(target.data, addressOf(call[0]), target.size, stream));
+  check(cuStreamSynchronize(stream));
+}
+
+void cudaSynchronize(Call) { check(cuStreamSynchronize(stream)); }
+
+Napi::Value cudaLoadModule(Call call) {
+  Handle module;
+  check(cuModuleLoadData(&module, bytesOf(call[0]).data));
+  return numberOf(call, module);
+}
+
+void cudaUnloadModule(Call call) {
+  check(cuStreamSynchronize(stream));
+  check(cuModuleUnload(addressOf(call[0])));
+}
+
+Napi::Value cudaFunction(Call call) {
+  Handle function;
+  check(cuModuleGetFunction(&function, addressOf(call[0]), textOf(call[1]).c_str()));
+  return numberOf(call, function);
+}
+
+void cudaAllowSharedBytes(Call call) {
+  check(cuFuncSetAttribute(addressOf(call[0]), MAX_DYNAMIC_SHARED_BYTES, integerOf(call[1])));
+}
+
+// One array holds the whole launch, since each separate argument would cost more than the call itself.
+struct Launch {
+  Handle function;
+  unsigned grid[3], block[3], sharedBytes, padding;
+};
+
+void cudaLaunch(Call call) {
+  const Bytes packed = bytesOf(call[0]);
+  Launch* launch = static_cast<Launch*>(packed.data);
+  size_t argumentBytes = packed.size - sizeof(Launch);
+  void *const BUFFER_POINTER = reinterpret_cast<void*>(1), *const BUFFER_SIZE = reinterpret_cast<void*>(2);
+  void* extra[] = {BUFFER_POINTER, launch + 1, BUFFER_SIZE, &argumentBytes, nullptr};
+  check(cuLaunchKernel(launch->function, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
+                       launch->block[1], launch->block[2], launch->sharedBytes, stream, nullptr, extra));
+}
+
+Napi::Value cudaCreateEvent(Call call) {
+  Handle event;
+  check(cuEventCreate(&event, 0));
+  return numberOf(call, event);
+}
+
+void cudaRecordEvent(Call call) { check(cuEventRecord(addressOf(call[0]), stream)); }
+void cudaAwaitEvent(Call call) { check(cuEventSynchronize(addressOf(call[0]))); }
+
+Napi::Value cudaMillisecondsBetween(Call call) {
+  float milliseconds;
+  check(cuEventElapsedTime(&milliseconds, addressOf(call[0]), addressOf(call[1])));
+  return numberOf(call, milliseconds);
+}
+
+}  // namespace
+
+void* cudaStream() { return stream; }
+
+void exposeDriver(Napi::Object exports) {
+#define WB_EXPOSE(name) expose(exports, #name, name)
+  WB_EXPOSE(cudaLoad);
+  WB_EXPOSE(cudaCountDevices);
+  WB_EXPOSE(cudaOpen);
+  WB_EXPOSE(cudaAttribute);
+  WB_EXPOSE(cudaMemory);
+  WB_EXPOSE(cudaAllocate);
+  WB_EXPOSE(cudaFree);
+  WB_EXPOSE(cudaClear);
+  WB_EXPOSE(cudaWrite);
+  WB_EXPOSE(cudaRead);
+  WB_EXPOSE(cudaSynchronize);
+  WB_EXPOSE(cudaLoadModule);
+  WB_EXPOSE(cudaUnloadModule);
+  WB_EXPOSE(cudaFunction);
+  WB_EXPOSE(cudaAllowSharedBytes);
+  WB_EXPOSE(cudaLaunch);
+  WB_EXPOSE(cudaCreateEvent);
+  WB_EXPOSE(cudaRecordEvent);
+  WB_EXPOSE(cudaAwaitEvent);
+  WB_EXPOSE(cudaMillisecondsBetween);
+}
+
+}  // namespace wb

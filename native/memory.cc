@@ -1,0 +1,85 @@
+// Host memory, and weak references that can be polled. WeakRef and finalizers wait for the event loop, which a
+// synchronous training loop never lets turn; these are cleared by the collection itself.
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "binding.h"
+#include "cpu/threads.h"
+
+namespace wb {
+namespace {
+
+struct Watched {
+  napi_ref owner;
+  double id;
+};
+thread_local std::vector<Watched> watched;
+
+void watch(Call call) {
+  napi_ref owner;
+  if (napi_create_reference(call.Env(), call[0], 0, &owner) != napi_ok) throw std::invalid_argument("expected an object");
+  watched.push_back({owner, call[1].As<Napi::Number>().DoubleValue()});
+}
+
+Napi::Value takeCollected(Call call) {
+  std::vector<double> ids;
+  const auto isCollected = [&](const Watched& entry) {
+    Napi::HandleScope scope(call.Env());
+    napi_value owner = nullptr;
+    napi_get_reference_value(call.Env(), entry.owner, &owner);
+    if (owner) return false;
+    napi_delete_reference(call.Env(), entry.owner);
+    ids.push_back(entry.id);
+    return true;
+  };
+  const size_t from = std::min<size_t>(integerOf(call[0]), watched.size());
+  watched.erase(std::remove_if(watched.begin() + from, watched.end(), isCollected), watched.end());
+  auto result = Napi::Float64Array::New(call.Env(), ids.size());
+  std::copy(ids.begin(), ids.end(), result.Data());
+  return result;
+}
+
+// From this size on, blocks are mapped directly, so that freeing one always returns it to the system.
+constexpr size_t MAPPED_FROM = 1 << 18;
+
+Napi::Value hostAllocate(Call call) {
+  const size_t bytes = integerOf(call[0]);
+  if (bytes < MAPPED_FROM) return numberOf(call, aligned_alloc(64, bytes));
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return numberOf(call, 0.0);
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return numberOf(call, block);
+}
+
+void hostFree(Call call) {
+  const size_t bytes = integerOf(call[1]);
+  if (bytes < MAPPED_FROM) free(addressOf(call[0]));
+  else munmap(addressOf(call[0]), bytes);
+}
+
+void hostWrite(Call call) {
+  const Bytes source = bytesOf(call[1]);
+  copyInParallel(addressOf(call[0]), source.data, source.size);
+}
+
+void hostRead(Call call) {
+  const Bytes target = bytesOf(call[1]);
+  copyInParallel(target.data, addressOf(call[0]), target.size);
+}
+
+}  // namespace
+
+void exposeMemory(Napi::Object exports) {
+  expose(exports, "watch", watch);
+  expose(exports, "takeCollected", takeCollected);
+  expose(exports, "hostAllocate", hostAllocate);
+  expose(exports, "hostFree", hostFree);
+  expose(exports, "hostWrite", hostWrite);
+  expose(exports, "hostRead", hostRead);
+}
+
+}  // namespace wb
