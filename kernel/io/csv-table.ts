@@ -1,4 +1,5 @@
-import { type Device, type DType, type Tensor, tensor } from '../tensor/index.js'
+import { optionsOf } from '../tensor/arguments.js'
+import { type DType, type Tensor, tensor } from '../tensor/index.js'
 import type { PackedCells } from './csv-cells.js'
 import { type DecimalMark, findDecimalMark, markShownBy, plainNumber } from './csv-numbers.js'
 import { about, aboutFile, FileError, quote } from './file-error.js'
@@ -8,7 +9,7 @@ export interface ColumnOptions {
   /** `'float64'` if left out. An integer dtype refuses cells that it cannot hold exactly. */
   dtype?: DType
   /** Where the tensor goes. The default device if left out. */
-  device?: Device
+  device?: string
 }
 
 /** The contents of a CSV file, as `readCsv` gives them. */
@@ -119,11 +120,8 @@ function readNumbers(
   }
 }
 
-function toTensor(
-  sheet: Sheet,
-  names: string | readonly string[],
-  { dtype = 'float64', device }: ColumnOptions,
-): Tensor {
+function toTensor(sheet: Sheet, names: string | readonly string[], options: ColumnOptions): Tensor {
+  const { dtype = 'float64', device } = optionsOf('readCsv', options, ['dtype', 'device'])
   const columns = [names].flat()
   const rowCount = sheet.cells.rowNumbers.length
   const values = new (dtype in INTEGER_RANGES ? BigInt64Array : Float64Array)(rowCount * columns.length)

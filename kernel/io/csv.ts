@@ -1,3 +1,4 @@
+import { optionsOf } from '../tensor/arguments.js'
 import { readFile, wrongFormat } from './bytes.js'
 import { PackedCells } from './csv-cells.js'
 import { findLayout, isBlank, type Layout, parseRows } from './csv-layout.js'
@@ -31,6 +32,7 @@ interface Row {
 
 /** The cells stay on the JavaScript heap, whose longest string is 512 MiB. */
 const MOST_BYTES = 500 * 2 ** 20
+const OPTION_NAMES = ['separator', 'decimal', 'header', 'skipRows', 'skipFooter', 'missing', 'encoding'] as const
 const TOTALS_LABEL = /^(?:grand )?(?:totals?|sum):?$/i
 
 function checkOptions({ separator, decimal, skipRows = 0, skipFooter = 0, missing = [] }: CsvOptions): void {
@@ -146,7 +148,7 @@ function readCells(contents: Buffer | string, layout: Layout, options: CsvOption
  */
 export function readCsv(path: string, options: CsvOptions = {}): Table {
   return aboutFile('readCsv', path, () => {
-    checkOptions(options)
+    checkOptions(optionsOf('readCsv', options, OPTION_NAMES))
     const contents = readContents(path, options.encoding)
     // With no header, a first row that has an empty cell could not be told from a title.
     const layout = findLayout(

@@ -1,15 +1,18 @@
 import { extname } from 'node:path'
-import { type Device, Tensor } from '../tensor/index.js'
+import { optionsOf } from '../tensor/arguments.js'
+import { Tensor } from '../tensor/index.js'
+import { show } from '../tensor/shape.js'
 import { readFile, replaceFile } from './bytes.js'
 import { aboutFile, FileError, quote } from './file-error.js'
 import { readNpy, writeNpy } from './npy.js'
 import { readNpz, writeNpz } from './npz.js'
+import { isRecord } from './record.js'
 import { readSafetensors, writeSafetensors } from './safetensors.js'
 
 /** Options of `load`. */
 export interface LoadOptions {
   /** Where the tensors go. The default device if left out. */
-  device?: Device
+  device?: string
 }
 
 /** Options of `save`. */
@@ -30,14 +33,9 @@ function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   throw new FileError(`the name must end in .npy, .npz or .safetensors${hint}`)
 }
 
-function isPlain(value: object): boolean {
-  const prototype = Object.getPrototypeOf(value)
-  return prototype === null || Object.getPrototypeOf(prototype) === null
-}
-
 function flatten(tree: unknown, prefix = '', found = new Map<string, Tensor>()): Map<string, Tensor> {
-  if (typeof tree !== 'object' || tree === null || !isPlain(tree)) {
-    const kind = tree?.constructor?.name ?? String(tree)
+  if (!isRecord(tree)) {
+    const kind = show(tree)
     if (prefix === '') throw new FileError(`this format holds a record of tensors, such as { x }, not ${kind}`)
     throw new FileError(`${quote(prefix.slice(0, -1))} must be a tensor or a record of tensors, not ${kind}`)
   }
@@ -62,7 +60,8 @@ export function load(path: `${string}.npy`, options?: LoadOptions): Tensor
 export function load(path: `${string}.${'npz' | 'safetensors'}`, options?: LoadOptions): Record<string, Tensor>
 /** Reads a `.npy` file as a tensor, or a `.npz` or `.safetensors` file as a record of tensors. */
 export function load(path: string, options?: LoadOptions): Tensor | Record<string, Tensor>
-export function load(path: string, { device }: LoadOptions = {}): Tensor | Record<string, Tensor> {
+export function load(path: string, options?: LoadOptions): Tensor | Record<string, Tensor> {
+  const { device } = optionsOf('load', options, ['device'])
   return aboutFile('load', path, () => {
     const format = formatOf(path)
     return readFile(path, (source) => {
@@ -79,7 +78,8 @@ export function load(path: string, { device }: LoadOptions = {}): Tensor | Recor
  * @example
  * wb.save('weights.safetensors', model.stateDict())
  */
-export function save(path: string, value: Tensor | TensorTree, { compress = false }: SaveOptions = {}): void {
+export function save(path: string, value: Tensor | TensorTree, options?: SaveOptions): void {
+  const { compress = false } = optionsOf('save', options, ['compress'])
   aboutFile('save', path, () => {
     const format = formatOf(path)
     if (compress && format !== '.npz') throw new FileError('only .npz files can be compressed')

@@ -1,4 +1,4 @@
-import { type Device, readBytes, type Tensor } from '../tensor/index.js'
+import { readBytes, type Tensor } from '../tensor/index.js'
 import { type ByteSink, type ByteSource, requireBytes, wrongFormat } from './bytes.js'
 import { FileError, quote } from './file-error.js'
 import { isCountList, readArray } from './stored-array.js'
@@ -60,7 +60,7 @@ function parseShape(header: string): number[] {
 }
 
 /** Reads a .npy file of any version, byte order and layout. */
-export function readNpy(source: ByteSource, device: Device | undefined): Tensor {
+export function readNpy(source: ByteSource, device: string | undefined): Tensor {
   const { text, end } = readHeader(source)
   const array = { ...parseType(text), shape: parseShape(text), offset: end }
   if (headerField(text, 'fortran_order', /(True|False)/) === 'False') return readArray(source, array, device)

@@ -1,5 +1,5 @@
 import type AdmZip from 'adm-zip'
-import { type Device, itemSize, type Tensor } from '../tensor/index.js'
+import { itemSize, type Tensor } from '../tensor/index.js'
 import { type ByteSink, type ByteSource, memorySource, wrongFormat } from './bytes.js'
 import { about, FileError, quote } from './file-error.js'
 import { library } from './libraries.js'
@@ -43,7 +43,7 @@ function unpackEntry(entry: AdmZip.IZipEntry): Buffer {
 }
 
 /** Reads the arrays of a .npz file, compressed or not. */
-export function readNpz(source: ByteSource, device: Device | undefined): [string, Tensor][] {
+export function readNpz(source: ByteSource, device: string | undefined): [string, Tensor][] {
   if (source.read(0, Math.min(source.size, 2)).toString() !== 'PK') throw wrongFormat(source, 'a .npz')
   requireWithinLimit(source.size)
   const Archive = library('adm-zip')

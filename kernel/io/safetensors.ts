@@ -1,4 +1,5 @@
-import { type Device, itemSize, readBytes, type Tensor } from '../tensor/index.js'
+import { itemSize, readBytes, type Tensor } from '../tensor/index.js'
+import { showShape } from '../tensor/shape.js'
 import { type ByteSink, type ByteSource, requireBytes, wrongFormat } from './bytes.js'
 import { about, FileError, quote } from './file-error.js'
 import { isCountList, readArray, type StoredArray, storedLength } from './stored-array.js'
@@ -41,7 +42,7 @@ function parseEntry(entry: Partial<HeaderEntry> | null, dataStart: number): Stor
   const needed = storedLength({ shape, type })
   const given = offsets[1] - offsets[0]
   if (needed !== given) {
-    throw new FileError(`${dtype} of shape [${shape.join(', ')}] takes ${needed} bytes, but its offsets span ${given}`)
+    throw new FileError(`${dtype} of shape ${showShape(shape)} takes ${needed} bytes, but its offsets span ${given}`)
   }
   return { offset: dataStart + offsets[0], shape, type }
 }
@@ -62,7 +63,7 @@ function requireExactCover(source: ByteSource, arrays: [string, StoredArray][], 
 }
 
 /** Reads the tensors of a .safetensors file, once its whole header has been checked. */
-export function readSafetensors(source: ByteSource, device: Device | undefined): [string, Tensor][] {
+export function readSafetensors(source: ByteSource, device: string | undefined): [string, Tensor][] {
   const { entries, end } = readHeader(source)
   const arrays = Object.entries(entries)
     .filter(([name]) => name !== METADATA_KEY)

@@ -1,4 +1,4 @@
-import { type Device, fromBytes, itemSize, type Tensor } from '../tensor/index.js'
+import { fromBytes, itemSize, type Tensor } from '../tensor/index.js'
 import { type ByteSource, requireBytes } from './bytes.js'
 import type { StoredType } from './stored-types.js'
 
@@ -26,7 +26,7 @@ export function storedLength({ shape, type }: Pick<StoredArray, 'shape' | 'type'
 }
 
 /** Reads an array into a tensor a chunk at a time, so that the host never holds a second copy. */
-export function readArray(source: ByteSource, array: StoredArray, device: Device | undefined): Tensor {
+export function readArray(source: ByteSource, array: StoredArray, device: string | undefined): Tensor {
   const { offset, shape, type } = array
   const length = storedLength(array)
   requireBytes(source, offset + length)

@@ -1,5 +1,6 @@
+import { optionsOf } from '../tensor/arguments.js'
 import { div, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
-import { requireAll, requireKnownOptions } from './checks.js'
+import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
 import type { ParameterSet } from './parameters.js'
 import { widen } from './precision.js'
@@ -25,8 +26,12 @@ class Adam extends Optimizer {
 
   constructor(op: 'adam' | 'adamw', parameters: ParameterSet, options: AdamOptions) {
     const decoupled = op === 'adamw'
-    const { lr = 1e-3, betas = [0.9, 0.999], eps = 1e-8, weightDecay = decoupled ? 0.01 : 0, ...others } = options
-    requireKnownOptions(op, options, others)
+    const {
+      lr = 1e-3,
+      betas = [0.9, 0.999],
+      eps = 1e-8,
+      weightDecay = decoupled ? 0.01 : 0,
+    } = optionsOf(op, options, ['lr', 'betas', 'eps', 'weightDecay'])
     requireAll(op, 'at least 0 and below 1', { 'betas[0]': betas[0], 'betas[1]': betas[1] })
     requireAll(op, 'a finite number of at least 0', { eps, weightDecay })
     super(op, parameters, lr)

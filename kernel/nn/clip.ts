@@ -1,5 +1,6 @@
+import { optionsOf } from '../tensor/arguments.js'
 import { div, noGrad, stack, type Tensor, zeros } from '../tensor/index.js'
-import { requireAll, requireKnownOptions } from './checks.js'
+import { requireAll } from './checks.js'
 import { listParameters, type ParameterSet } from './parameters.js'
 import { widen } from './precision.js'
 
@@ -20,8 +21,7 @@ const NORM_EPSILON = 1e-6
  * loss.backward(); wb.clipGradNorm(model.parameters(), 1); adam.step()
  */
 export function clipGradNorm(parameters: ParameterSet, maxNorm: number, options: ClipOptions = {}): Tensor {
-  const { p = 2, ...others } = options
-  requireKnownOptions('clipGradNorm', options, others)
+  const { p = 2 } = optionsOf('clipGradNorm', options, ['p'])
   requireAll('clipGradNorm', 'above 0', { maxNorm, p })
   const all = listParameters('clipGradNorm', parameters).map(([, parameter]) => parameter)
   const gradients = all.flatMap((parameter) => (parameter.grad ? [{ parameter, gradient: parameter.grad }] : []))

@@ -1,5 +1,8 @@
-import { type Device, type DType, ones, parameter, rand, randn, type Tensor, uniform, zeros } from '../tensor/index.js'
-import { requireAll, requireKnownOptions } from './checks.js'
+import { isFloat } from '../engine/dtype.js'
+import { optionsOf } from '../tensor/arguments.js'
+import { type DType, ones, parameter, rand, randn, type Tensor, uniform, zeros } from '../tensor/index.js'
+import { showShape } from '../tensor/shape.js'
+import { requireAll } from './checks.js'
 import { Module } from './module.js'
 import { widen } from './precision.js'
 
@@ -8,7 +11,7 @@ export interface LayerOptions {
   /** The parameters' dtype; `'float32'` if left out. */
   dtype?: DType
   /** Where the parameters go. The default device if left out. */
-  device?: Device
+  device?: string
 }
 
 /** Options of `linear`. */
@@ -27,7 +30,7 @@ export interface LayerNormOptions extends LinearOptions {
 
 function requireLastSizes(op: string, input: Tensor, sizes: readonly number[]): void {
   if (sizes.some((size, index) => input.shape.at(index - sizes.length) !== size)) {
-    throw new Error(`${op}: the input's shape must end in [${sizes.join(', ')}], but is [${input.shape.join(', ')}]`)
+    throw new Error(`${op}: the input's shape must end in ${showShape(sizes)}, but is ${showShape(input.shape)}`)
   }
 }
 
@@ -52,8 +55,7 @@ export class Linear extends Module {
 
 /** A fully connected layer, `x @ weight.T + bias`. Both start uniform within ±1/√inputs. */
 export function linear(inputs: number, outputs: number, options: LinearOptions = {}): Linear {
-  const { bias = true, dtype, device, ...others } = options
-  requireKnownOptions('linear', options, others)
+  const { bias = true, dtype, device } = optionsOf('linear', options, ['bias', 'dtype', 'device'])
   requireAll('linear', 'a whole number of at least 1', { inputs, outputs })
   const high = 1 / Math.sqrt(inputs)
   const draw = (shape: number[]): Tensor => parameter(uniform(shape, { low: -high, high, dtype, device }))
@@ -77,8 +79,7 @@ export class Embedding extends Module {
 
 /** A table of `count` learnt vectors of length `width`, which start standard normal. */
 export function embedding(count: number, width: number, options: LayerOptions = {}): Embedding {
-  const { dtype, device, ...others } = options
-  requireKnownOptions('embedding', options, others)
+  const { dtype, device } = optionsOf('embedding', options, ['dtype', 'device'])
   requireAll('embedding', 'a whole number of at least 1', { count, width })
   return new Embedding(parameter(randn([count, width], { dtype, device })))
 }
@@ -107,15 +108,20 @@ export class LayerNorm extends Module {
     let result = centred.mul(centred.square().mean(axes, { keepDims: true }).add(this.eps).rsqrt())
     if (this.weight) result = result.mul(this.weight)
     if (this.bias) result = result.add(this.bias)
-    return input.dtype.includes('float') ? result.cast(input.dtype) : result
+    return isFloat(input.dtype) ? result.cast(input.dtype) : result
   }
 }
 
 /** Brings the last axis, or the last axes if `size` is a shape, to mean 0 and variance 1, then scales and shifts. */
 export function layerNorm(size: number | readonly number[], options: LayerNormOptions = {}): LayerNorm {
-  const { eps = 1e-5, affine = true, bias = true, dtype, device, ...others } = options
+  const {
+    eps = 1e-5,
+    affine = true,
+    bias = true,
+    dtype,
+    device,
+  } = optionsOf('layerNorm', options, ['eps', 'affine', 'bias', 'dtype', 'device'])
   const shape = [size].flat()
-  requireKnownOptions('layerNorm', options, others)
   requireAll('layerNorm', 'a finite number of at least 0', { eps })
   requireAll('layerNorm', 'a whole number of at least 1', { 'the number of axes': shape.length })
   for (const size of shape) requireAll('layerNorm', 'a whole number of at least 1', { size })

@@ -1,5 +1,5 @@
+import { isRecord } from '../io/record.js'
 import { Tensor } from '../tensor/index.js'
-import { kindOf } from './checks.js'
 import { withoutRepeats } from './parameters.js'
 import { type LoadStateOptions, restore, type StateDict, snapshot } from './state.js'
 
@@ -9,7 +9,7 @@ export const PARTS = Symbol('parts')
 function partsOf(value: object): Iterable<[unknown, unknown]> {
   if (value instanceof Module) return value[PARTS]()
   if (value instanceof Map || Array.isArray(value)) return value.entries()
-  return kindOf(value) === 'Object' ? Object.entries(value) : []
+  return isRecord(value) ? Object.entries(value) : []
 }
 
 /** Every module and parameter within `owner`, by dotted name. A part that points back to an owner is not followed. */

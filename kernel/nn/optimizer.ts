@@ -1,7 +1,7 @@
 import { assignAll, noGrad, parameter, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { workingType } from '../tensor/promotion.js'
 import { requireAll } from './checks.js'
 import { listParameters, type ParameterSet } from './parameters.js'
-import { workingDtype } from './precision.js'
 import { type LoadStateOptions, restore, type StateDict, snapshot } from './state.js'
 
 /** A parameter or a piece of optimizer state, and its next value. */
@@ -68,7 +68,7 @@ export abstract class Optimizer {
   /** Adds zeros in the shape of each parameter to the state. */
   protected addStateForEach(kind: string): Tensor[] {
     return this.parameters.map((value, index) => {
-      const start = zeros(value.shape, { dtype: workingDtype(value), device: value.device })
+      const start = zeros(value.shape, { dtype: workingType(value.dtype), device: value.device })
       return this.addState(`${kind}.${this.#names[index]}`, start)
     })
   }

@@ -1,5 +1,6 @@
+import { isRecord } from '../io/record.js'
 import { Tensor } from '../tensor/index.js'
-import { kindOf } from './checks.js'
+import { show } from '../tensor/shape.js'
 
 /** What `model.parameters()` gives, or an array of parameters. */
 export type ParameterSet = Readonly<Record<string, Tensor>> | readonly Tensor[]
@@ -12,8 +13,8 @@ export function withoutRepeats(named: Iterable<[string, Tensor]>): [string, Tens
 
 /** Lists the distinct parameters with their names, which for an array are its indices. */
 export function listParameters(op: string, parameters: ParameterSet): [string, Tensor][] {
-  if (!['Object', 'Array'].includes(kindOf(parameters))) {
-    throw new TypeError(`${op}: pass model.parameters() or an array of parameters, not ${kindOf(parameters)}`)
+  if (!isRecord(parameters) && !Array.isArray(parameters)) {
+    throw new TypeError(`${op}: pass model.parameters() or an array of parameters, not ${show(parameters)}`)
   }
   const named = Object.entries(parameters)
   if (named.length === 0) throw new Error(`${op}: there are no parameters`)

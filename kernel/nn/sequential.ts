@@ -1,5 +1,5 @@
 import type { Tensor } from '../tensor/index.js'
-import { kindOf } from './checks.js'
+import { show } from '../tensor/shape.js'
 import { Module, PARTS } from './module.js'
 
 type TensorFunction = (input: Tensor) => Tensor
@@ -45,7 +45,7 @@ export function sequential(...layers: (Module | ((input: Tensor) => Tensor))[]):
     layers.map((layer, index) => {
       if (layer instanceof Module) return layer
       if (typeof layer !== 'function') {
-        throw new TypeError(`sequential: layer ${index} must be a module or a function, not ${kindOf(layer)}`)
+        throw new TypeError(`sequential: layer ${index} must be a module or a function, not ${show(layer)}`)
       }
       if (FACTORIES.includes(layer)) throw new TypeError(`sequential: layer ${index} must be called: ${layer.name}()`)
       return new Activation(layer)

@@ -1,5 +1,6 @@
+import { optionsOf } from '../tensor/arguments.js'
 import type { Tensor } from '../tensor/index.js'
-import { requireAll, requireKnownOptions } from './checks.js'
+import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
 import type { ParameterSet } from './parameters.js'
 import { widen } from './precision.js'
@@ -21,8 +22,12 @@ class Sgd extends Optimizer {
   readonly #velocities: Tensor[]
 
   constructor(parameters: ParameterSet, options: SgdOptions) {
-    const { lr = 1e-3, momentum = 0, nesterov = false, weightDecay = 0, ...others } = options
-    requireKnownOptions('sgd', options, others)
+    const {
+      lr = 1e-3,
+      momentum = 0,
+      nesterov = false,
+      weightDecay = 0,
+    } = optionsOf('sgd', options, ['lr', 'momentum', 'nesterov', 'weightDecay'])
     requireAll('sgd', 'a finite number of at least 0', { momentum, weightDecay })
     if (nesterov) requireAll('sgd', 'above 0', { 'with nesterov, momentum': momentum })
     super('sgd', parameters, lr)

@@ -1,4 +1,6 @@
+import { optionsOf } from '../tensor/arguments.js'
 import { assignAll, Tensor } from '../tensor/index.js'
+import { sameShape, showShape } from '../tensor/shape.js'
 
 /** Tensors by dotted name, ready for `wb.save`. */
 export type StateDict = Record<string, Tensor>
@@ -25,7 +27,7 @@ export function snapshot(parameters: Iterable<[string, Tensor]>): StateDict {
 
 /** Gives each target its value from `state`, or changes nothing if any does not fit. */
 export function restore(targets: Map<string, Tensor>, state: StateDict, options: LoadStateOptions): void {
-  const { prefix = '', strict = true } = options
+  const { prefix = '', strict = true } = optionsOf('loadStateDict', options, ['prefix', 'strict'])
   const given = Object.keys(state).filter((name) => name.startsWith(prefix))
   const unexpected = given.filter((name) => !targets.has(name.slice(prefix.length)))
   const missing = [...targets.keys()].map((name) => prefix + name).filter((name) => !Object.hasOwn(state, name))
@@ -42,8 +44,8 @@ export function restore(targets: Map<string, Tensor>, state: StateDict, options:
     const value = state[name]
     if (!target) continue
     if (!(value instanceof Tensor)) throw new TypeError(`loadStateDict: ${name} must be a tensor, not ${typeof value}`)
-    if (String(value.shape) !== String(target.shape)) {
-      const shapes = `[${target.shape.join(', ')}], not [${value.shape.join(', ')}]`
+    if (!sameShape(value.shape, target.shape)) {
+      const shapes = `${showShape(target.shape)}, not ${showShape(value.shape)}`
       throw new Error(`loadStateDict: ${name} must have the shape ${shapes}`)
     }
     values.set(target, value.detach().to(target.device))

@@ -110,12 +110,12 @@ describe('layers', () => {
 
   test.each([
     [() => nn.linear(0, 2), 'linear: inputs must be a whole number of at least 1, not 0'],
-    [() => nn.linear(2, 2, { biased: false }), 'linear: there is no option named biased'],
+    [() => nn.linear(2, 2, { biased: false }), "linear: there is no option 'biased'"],
     [() => nn.linear(3, 2).forward(wb.ones([4, 2])), "linear: the input's shape must end in [3], but is [4, 2]"],
     [() => nn.layerNorm([2, 3]).forward(wb.ones([3])), "layerNorm: the input's shape must end in [2, 3], but is [3]"],
     [() => nn.embedding(3, 2).forward([7]).toArray(), '7'],
     [() => nn.dropout(50), 'dropout: p must be from 0 to 1, not 50'],
-    [() => nn.sequential([nn.relu()]), 'sequential: layer 0 must be a module or a function, not Array'],
+    [() => nn.sequential([nn.relu()]), 'sequential: layer 0 must be a module or a function'],
     [() => nn.sequential(nn.relu), 'sequential: layer 0 must be called: relu()'],
   ])('refuse bad input %#', (action, message) => expectError(action, message))
 })

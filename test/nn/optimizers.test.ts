@@ -50,13 +50,13 @@ const some = () => [wb.parameter(wb.ones([1]))]
 
 test.each([
   [() => wb.optim.sgd([]), 'sgd: there are no parameters'],
-  [() => wb.optim.adam(wb.nn.linear(1, 1)), 'adam: pass model.parameters() or an array of parameters, not Linear'],
+  [() => wb.optim.adam(wb.nn.linear(1, 1)), 'adam: pass model.parameters() or an array of parameters, not a Linear'],
   [() => wb.optim.adam({ w: some()[0].mul(2) }), 'adam: entry w is not a parameter'],
   [() => wb.optim.adam(some(), { lr: -1 }), 'adam: lr must be a finite number of at least 0, not -1'],
   [() => Object.assign(wb.optim.sgd(some()), { lr: NaN }), 'sgd: lr must be a finite number of at least 0, not NaN'],
   [() => wb.optim.adamw(some(), { betas: [0.9, 1] }), 'adamw: betas[1] must be at least 0 and below 1, not 1'],
-  [() => wb.optim.adamw(some(), { weight_decay: 0.1 }), 'adamw: there is no option named weight_decay'],
-  [() => wb.optim.sgd(some(), 0.1), 'sgd: options come in an object, not 0.1'],
+  [() => wb.optim.adamw(some(), { weight_decay: 0.1 }), "adamw: there is no option 'weight_decay'"],
+  [() => wb.optim.sgd(some(), 0.1), 'sgd: options are an object such as { lr }, not 0.1'],
   [() => wb.optim.sgd(some(), { nesterov: true }), 'sgd: with nesterov, momentum must be above 0, not 0'],
   [() => wb.clipGradNorm(some(), -1), 'clipGradNorm: maxNorm must be above 0, not -1'],
 ])('refuses bad input %#', (action, message) => expectError(action, message))
