@@ -1,0 +1,7 @@
+export { bundleOf, display } from './display.js'
+export { type GradTableInput, type GradTableOptions, gradTable } from './gradTable.js'
+export { type HeatmapOptions, heatmap } from './heatmap.js'
+export { type HistogramOptions, histogram } from './histogram.js'
+export { type ImagesOptions, images } from './images.js'
+export { type LivePlot, type LivePlotOptions, type PlotOptions, plot } from './plot.js'
+export { type Progress, type ProgressOptions, progress } from './progress.js'
