@@ -4,6 +4,8 @@ import type { Rewritten } from './edits.js'
 export const LINK = '__cell'
 /** The name under which a rewritten cell reaches the operator functions. */
 export const OPERATORS = '__op'
+/** Starts the name of the function that one operator of a cell became. */
+export const SITE_PREFIX = '__site'
 /** Goes before a variable's name where the plain name would replace one of Node's own globals. */
 export const RENAMED_PREFIX = '__user_'
 /** What a cell's function receives, in order. */

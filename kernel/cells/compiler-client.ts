@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads'
 import type { CompilerSettings } from './compiled.js'
 import type { Compiler } from './compiler/compiler.js'
+import { reservedGlobalNames } from './variables.js'
 
 export interface CompilerCall {
   method: keyof Compiler
@@ -15,7 +16,9 @@ export class CompilerClient {
   private readonly waiting: ((reply: CompilerReply) => void)[] = []
   private failure: CompilerReply | undefined
 
-  constructor(settings: CompilerSettings) {
+  /** Create it before the notebook in `directory` has any variable. */
+  constructor(directory: string) {
+    const settings: CompilerSettings = { directory, reservedNames: reservedGlobalNames() }
     this.thread = new Worker(new URL('./compiler/thread.js', import.meta.url), { workerData: settings })
     this.thread.on('message', (reply: CompilerReply) => this.waiting.shift()?.(reply))
     this.thread.on('error', (error) => {

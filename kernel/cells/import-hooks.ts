@@ -1,7 +1,7 @@
 // Node's module hooks for a notebook: TypeScript's way of naming files, `.ts` sources, and reloading after an edit.
 import { readFileSync, realpathSync, statSync } from 'node:fs'
 import type { InitializeHook, LoadHook, ResolveHook } from 'node:module'
-import { isAbsolute } from 'node:path'
+import { isAbsolute, relative } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads'
 
@@ -71,7 +71,9 @@ function versionedUrl(path: string, importerUrl: string): string {
 }
 
 function isUsersOwn(url: string): boolean {
-  return url.startsWith('file:') && !url.includes('/node_modules/') && !url.startsWith(OWN_CODE)
+  if (!url.startsWith('file:') || url.startsWith(OWN_CODE)) return false
+  // The notebook itself may lie inside a package.
+  return !relative(fileURLToPath(settings.notebookUrl), fileURLToPath(url)).includes('/node_modules/')
 }
 
 export const initialize: InitializeHook<HookSettings> = (data) => {

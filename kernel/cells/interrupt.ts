@@ -1,7 +1,7 @@
 // The main thread's half of an interrupt. `Interrupter` calls into it through the inspector, between two
 // instructions of whatever is running.
 import { createRequire } from 'node:module'
-import { resetAfterInterrupt } from '../engine/interrupt.js'
+import { interruptState, requestInterrupt, resetAfterInterrupt } from '../engine/interrupt.js'
 import { executingRun, type Run } from './run.js'
 
 export const INTERRUPT_HOOK = 'warpbook.interrupt'
@@ -59,12 +59,12 @@ function terminateRunningCode(error: Interrupted): void {
 }
 
 /** Returns whether the interrupt is done with. If not, it has to be asked for again. */
-function onInterrupt(verdict: 'terminate' | 'deferred'): boolean {
+function onInterrupt(): boolean {
   const target = foreground
   const executing = executingRun()
   if (target) target.run.interrupted = true
   if (executing) executing.interrupted = true
-  if (verdict === 'deferred' || isHeldOff) return false
+  if (isHeldOff || requestInterrupt(interruptState) === 'deferred') return false
 
   const error = new Interrupted()
   setImmediate(() => {

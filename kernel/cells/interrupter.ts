@@ -10,8 +10,9 @@ export async function interruptMainThread(state: Int32Array): Promise<boolean> {
   const session = new Session()
   session.connectToMainThread()
   try {
-    const verdict = requestInterrupt(state)
-    const expression = `globalThis[Symbol.for('${INTERRUPT_HOOK}')]('${verdict}')`
+    // The main thread asks again for itself. Asking now reaches it between two pieces of work in native code.
+    requestInterrupt(state)
+    const expression = `globalThis[Symbol.for('${INTERRUPT_HOOK}')]()`
     const { result } = await session.post('Runtime.evaluate', { expression })
     return result.value === true
   } finally {

@@ -3,7 +3,7 @@ import { runInThisContext } from 'node:vm'
 import { type Bundle, finishCell, setDisplayHost, startCell } from '../display/host.js'
 import { resetAfterInterrupt } from '../engine/interrupt.js'
 import { CELL_PARAMETERS, type Completeness, type Completions, DISPLAY_NAMES, type RunnableCell } from './compiled.js'
-import { CompilerClient } from './compiler-client.js'
+import type { CompilerClient } from './compiler-client.js'
 import { jupyter, prompt, requireFrontEnd } from './front-end.js'
 import { Importer } from './importer.js'
 import { acceptInterrupts, Interrupted, isInterruptEcho, setForeground } from './interrupt.js'
@@ -12,7 +12,7 @@ import { CellLink, cellArguments } from './link.js'
 import { operators } from './operators.js'
 import { currentFrontEnd, enterRun, type FrontEnd, type Run, setLatestRun } from './run.js'
 import { type Failure, failureOf, mapStacksToCells, rejectionOf, rememberCell } from './traceback.js'
-import { beginDeclarations, defineLazy, endDeclarations, peek, reservedGlobalNames } from './variables.js'
+import { beginDeclarations, defineLazy, endDeclarations, peek } from './variables.js'
 
 /** How a cell ended. A cell whose last statement has no value has neither field. */
 export interface Outcome {
@@ -57,12 +57,13 @@ function settle(): void {
 
 /** The variables and types of one notebook. It takes over the process's globals, so there is one to a process. */
 export class Notebook {
-  private readonly compiler: CompilerClient
   private readonly importer: Importer
   private unnumberedCells = 0
 
-  constructor(directory: string) {
-    this.compiler = new CompilerClient({ directory, reservedNames: reservedGlobalNames() })
+  constructor(
+    directory: string,
+    private readonly compiler: CompilerClient,
+  ) {
     this.importer = new Importer(directory)
     preload()
     mapStacksToCells()

@@ -1,6 +1,6 @@
 import { inspect, types } from 'node:util'
 import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping'
-import { type CellStages, RENAMED_PREFIX, type RejectedCell } from './compiled.js'
+import { type CellStages, RENAMED_PREFIX, type RejectedCell, SITE_PREFIX } from './compiled.js'
 import { toOriginal } from './edits.js'
 
 /** An error as Jupyter shows it. */
@@ -13,6 +13,7 @@ export interface Failure {
 const CELL_POSITION = /\b((?:In|Unnumbered)\[\d+\]):(\d+):(\d+)/
 const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g
 const OWN_CODE = new URL('..', import.meta.url).href
+const CELL_MACHINERY = new URL('.', import.meta.url).href
 const HIDDEN_FRAME = /[ (]node:|\((?:<anonymous>|index \d+)\)$|^\s*at (?:eval \()?<anonymous>|^\s*at :\d+/
 const MOST_PROBLEMS = 20
 /** Enough to reach the cell from the depths of a library. */
@@ -62,6 +63,7 @@ export function mapStacksToCells(): void {
   Error.prepareStackTrace = (error, frames) =>
     (format(error, frames) as string)
       .split('\n')
+      .filter((line) => !(isFrame(line) && (line.includes(`at ${SITE_PREFIX}`) || line.includes(CELL_MACHINERY))))
       .map((line) => (isFrame(line) ? line.replace(everyPosition, toCellPosition) : line))
       .join('\n')
 }

@@ -4,7 +4,6 @@ import { RENAMED_PREFIX } from './compiled.js'
 /** Names that libraries test for to tell a browser or a bundler, and names that a cell gets as parameters. */
 const TELLTALE_NAMES = 'window self document navigator location define module exports require __dirname'.split(' ')
 
-/** Call before any variable exists. */
 export function reservedGlobalNames(): string[] {
   return [...Object.getOwnPropertyNames(globalThis), ...TELLTALE_NAMES]
 }

@@ -24,6 +24,11 @@ interface Job {
   finish(reply: Content | undefined): void
 }
 
+function raise(signal: Int32Array): void {
+  Atomics.add(signal, 0, 1)
+  Atomics.notify(signal, 0)
+}
+
 /** The part of the kernel that must answer while a cell runs: sockets, the queue of requests and interrupts. */
 export class Server {
   private readonly sockets: Sockets
@@ -80,6 +85,9 @@ export class Server {
         break
       case 'done':
         this.job?.finish(message.reply)
+        break
+      case 'close':
+        this.close(message.closed)
         break
       case 'interrupt':
         this.interrupt()
@@ -192,11 +200,11 @@ export class Server {
     const { port, signal } = this.settings.input
     port.postMessage({ id: this.awaitedInput, value: String(content.value ?? '') } satisfies InputAnswer)
     this.awaitedInput = undefined
-    Atomics.add(signal, 0, 1)
-    Atomics.notify(signal, 0)
+    raise(signal)
   }
 
   private interrupt(): void {
+    if (this.interruption && this.job) interruptChildProcesses()
     this.interruption ??= this.interruptUntilDone(this.job).finally(() => {
       this.interruption = undefined
     })
@@ -227,9 +235,13 @@ export class Server {
   }
 
   private exit(failure?: string): void {
+    this.mainThread.postMessage({ kind: 'exit', failure } satisfies ToMainThread)
+  }
+
+  private close(closed: Int32Array): void {
     this.outbox.flush()
     this.sockets.close()
-    // Pending receives end on the next turn, and ZeroMQ's addon must not be torn down before they have.
-    setImmediate(() => this.mainThread.postMessage({ kind: 'exit', failure } satisfies ToMainThread))
+    // Pending receives end on the next turn.
+    setImmediate(() => raise(closed))
   }
 }

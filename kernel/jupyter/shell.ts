@@ -1,9 +1,11 @@
+import type { CompilerClient } from '../cells/compiler-client.js'
 import { requireFrontEnd } from '../cells/front-end.js'
-import type { Notebook, Outcome } from '../cells/notebook.js'
+import { Notebook, type Outcome } from '../cells/notebook.js'
 import { type Failure, failureOf } from '../cells/traceback.js'
 import { Comms } from './comms.js'
 import { History } from './history.js'
 import { RequestFrontEnd, type SocketLine } from './request-front-end.js'
+import { captureStreams } from './streams.js'
 import type { ShellRequest } from './threads.js'
 import type { Content } from './wire.js'
 
@@ -26,8 +28,14 @@ function toCodePoints(code: string, offset: number): number {
   return [...code.slice(0, offset)].length
 }
 
+/** Gives the process's streams and globals to a new notebook in `directory`. */
+export function openShell(directory: string, compiler: CompilerClient, line: SocketLine): Shell {
+  captureStreams()
+  return new Shell(new Notebook(directory, compiler), line)
+}
+
 /** Answers the shell requests that need the notebook, one at a time. */
-export class Shell {
+class Shell {
   private readonly history = new History()
   private readonly comms = new Comms((...message) => (requireFrontEnd() as RequestFrontEnd).publish(...message))
   private executionCount = 0

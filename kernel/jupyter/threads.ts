@@ -27,6 +27,7 @@ export type ToSocketThread =
   | { kind: 'input'; id: number; prompt: string; password: boolean }
   | { kind: 'done'; reply?: Content }
   | { kind: 'interrupt' }
+  | { kind: 'close'; closed: Int32Array }
 
 export interface InputAnswer {
   id: number

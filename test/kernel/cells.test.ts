@@ -85,6 +85,8 @@ describe('cells mean what a script would', () => {
     [['const semicolonless = 1\nconst [x1] = [2]\nlet x2\n;[x1, x2] // done'], '[ 2, undefined ]'],
     [['try { throw new Error("m") } catch (error) { var caught = error.message }', 'caught'], "'m'"],
     [['Math.abs(1), 2'], '2'],
+    [['// @ts-nocheck\nconst unchecked: number = "a"', 'unchecked'], "'a'"],
+    [['// @ts-expect-error\nconst expected: number = "a"; expected'], "'a'"],
     [['// nothing'], undefined],
     [[''], undefined],
     [['const heatmap = 1, wb = 2; class Tensor { t = 3 }', 'heatmap + wb + new Tensor().t'], '6'],
@@ -162,7 +164,7 @@ describe('errors', () => {
       '  a: 1',
       '}',
       '',
-      'function fail(x) {',
+      'function fail(x): any {',
       '  if (x * 2 > 1) throw new RangeError("big")',
       '}',
     ]

@@ -147,12 +147,13 @@ export class Kernel {
 
   /** Runs cells that must succeed, and returns the text of the last one's result. */
   async value(...cells) {
-    let cell
+    const results = []
     for (const code of cells) {
-      cell = await this.run(code)
+      const cell = await this.run(code)
       if (cell.status !== 'ok') throw new Error(`${code}\n${cell.traceback}`)
+      results.push(cell.result)
     }
-    return cell.result
+    return results.at(-1)
   }
 
   interrupt() {

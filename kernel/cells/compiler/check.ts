@@ -12,11 +12,14 @@ const PRIMITIVE = TypeFlags.NumberLike | TypeFlags.StringLike | TypeFlags.BigInt
 /** See `operator-types.ts` for the types that stand for these two verdicts. */
 const LEFT_TO_TYPESCRIPT = TypeFlags.ESSymbol | TypeFlags.Conditional
 const MISUSED_TENSOR = TypeFlags.Void
+const NO_CHECK = /^\s*\/\/\s*@ts-nocheck\b/m
 
 export interface ParsedCell extends CellOutline {
   code: string
   file: SourceFile
   sites: OperatorSite[]
+  /** The comments before the first statement. */
+  heading: string
 }
 
 /** The copy of a cell that the checker sees, with operators as calls and earlier cells' types before it. */
@@ -36,7 +39,8 @@ export interface CheckedCell {
 export function parseCell(program: CellProgram, code: string): ParsedCell {
   const file = program.parse(code, 'ts')
   const augmentations = file.statements.filter(isAugmentation).map(augmentationKey)
-  return { code, file, augmentations, declared: declarationsOf(file), sites: findOperatorSites(file) }
+  const heading = code.slice(0, file.statements[0]?.getStart())
+  return { code, file, heading, augmentations, declared: declarationsOf(file), sites: findOperatorSites(file) }
 }
 
 export function loadShadow(
@@ -47,7 +51,9 @@ export function loadShadow(
 ): Shadow {
   const edits = new Edits(cell.code)
   const closers = sites.map((site) => shadowOperator(edits, site))
-  const rewritten = edits.render(scope.prelude([...wordsIn(cell.code), ...extraNames], cell), epilogue)
+  // The directive counts only at the top of the file.
+  const directive = NO_CHECK.test(cell.heading) ? '// @ts-nocheck\n' : ''
+  const rewritten = edits.render(directive + scope.prelude([...wordsIn(cell.code), ...extraNames], cell), epilogue)
   const probes = closers.map((closer) => closer.renderedAt + closer.text.length - 1)
   return { ...rewritten, probes, project: program.load(rewritten.text) }
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { isExpressionStatement, isImportDeclaration, type SourceFile } from 'typescript/ast'
-import { type Project, SymbolFlags } from 'typescript/sync'
+import { SymbolFlags } from 'typescript/sync'
 import {
   type CompiledCell,
   type CompilerSettings,
@@ -27,8 +27,7 @@ const MENTIONS_MODULE = /\b(?:import|require)\b/
 /** A cell that is running, whose names are not yet known to exist. */
 interface PendingCell {
   cell: ParsedCell
-  project: Project
-  declarations?: SourceFile
+  shadowText: string
 }
 
 /** Checks and rewrites the cells of one notebook, and answers the editor's questions about them. */
@@ -57,7 +56,7 @@ export class Compiler {
     const syntaxErrors = hasParseErrors(cell.file) ? program.transpile(code).diagnostics : []
     if (syntaxErrors.length > 0) return { kind: 'rejected', name: 'SyntaxError', problems: syntaxErrors.map(toProblem) }
 
-    const moduleName = MODULE_COMMENT.exec(code.slice(0, cell.file.statements[0]?.getStart()))?.[1]
+    const moduleName = MODULE_COMMENT.exec(cell.heading)?.[1]
     if (moduleName !== undefined) {
       const path = join(this.settings.directory, `${moduleName}.ts`)
       program.setFile(path, code)
@@ -67,27 +66,18 @@ export class Compiler {
     if (MENTIONS_MODULE.test(code)) program.rereadDisk()
     const checked = checkCell(program, this.scope, cell)
     if (checked.kind === 'rejected') return checked
-    this.pending = { cell, project: checked.shadow.project }
+    this.pending = { cell, shadowText: checked.shadow.text }
     return this.lower(cell, checked)
-  }
-
-  /** Works out the types of the pending cell's names. That can happen while the cell runs. */
-  prepareCommit(): void {
-    const { pending, program } = this
-    if (!pending || pending.declarations) return
-    const { declared, augmentations } = pending.cell
-    if (augmentations.length === 0 && declared.every(({ importText }) => importText !== undefined)) return
-    const [output] = pending.project.program.getDeclarationEmit([program.file]).outputFiles.values()
-    pending.declarations = program.parse(output.text, 'd.ts')
   }
 
   /** Shows the pending cell's names to later cells, but for those whose globals the cell failed to assign. */
   commit(unassigned: string[]): void {
-    this.prepareCommit()
     if (!this.pending) return
-    const { cell, declarations } = this.pending
+    const { cell, shadowText } = this.pending
+    const needsTypes = cell.augmentations.length > 0 || cell.declared.some(({ importText }) => importText === undefined)
+    const declarations = needsTypes ? this.declarationFile(shadowText) : undefined
     this.pending = undefined
-    if (cell.declared.length === 0 && cell.augmentations.length === 0) return
+    if (!needsTypes && cell.declared.length === 0) return
     const kept = cell.declared.filter((entry) => !unassigned.includes(this.globalOf(entry.name, cell.declared)))
     this.scope.add(cell, kept, declarations)
     for (const entry of kept) if (this.needsRenaming(entry)) this.renamed.add(entry.name)
@@ -109,8 +99,17 @@ export class Compiler {
 
   /** Starts a new TypeScript process. The notebook's types are kept here, so none is lost. */
   restart(): void {
-    this.pending = undefined
     this.program.restart()
+  }
+
+  tidy(): void {
+    this.program.tidy()
+  }
+
+  private declarationFile(shadowText: string): SourceFile {
+    const { program } = this
+    const [output] = program.load(shadowText).program.getDeclarationEmit([program.file]).outputFiles.values()
+    return program.parse(output.text, 'd.ts')
   }
 
   private needsRenaming({ name, meaning, ambient }: Declared): boolean {
@@ -131,14 +130,18 @@ export class Compiler {
       edits.wrap(last.getStart(), last.expression.end, `${LINK}.result = (`, ')')
     }
     this.dropTypeImports(edits, cell, checked)
-    lowerOperators(edits, cell.file, checked.tensorSites)
+    const siteFunctions = lowerOperators(edits, cell.file, checked.tensorSites)
     const typescript = edits.render()
 
     const { text, sourceMap } = this.program.transpile(typescript.text)
     const vars = cell.declared.filter(({ form, ambient }) => form.endsWith('var') && !ambient).map(({ name }) => name)
     const globalOf = (name: string): string => this.globalOf(name, cell.declared)
     const own = new Set(cell.declared.map(({ name }) => name))
-    const { script, declared } = toScript(this.program.parse(text, 'js'), { own, vars: new Set(vars), globalOf })
+    const { script, declared } = toScript(
+      this.program.parse(text, 'js'),
+      { own, vars: new Set(vars), globalOf },
+      siteFunctions,
+    )
     const stages = { typescript, javascript: { text, sourceMap }, script }
     return { kind: 'code', stages, declared, hoisted: vars.map(globalOf) }
   }

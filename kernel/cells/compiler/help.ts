@@ -5,6 +5,7 @@ import {
   isIdentifier,
   isNewExpression,
   isPropertyAccessExpression,
+  isVariableDeclarationList,
   type Node,
   type SourceFile,
   SyntaxKind,
@@ -23,13 +24,25 @@ import { type Rewritten, toRewritten } from '../edits.js'
 import { loadShadow, parseCell } from './check.js'
 import type { CellProgram } from './program.js'
 import type { Scope } from './scope.js'
-import { walk, wordBefore } from './syntax.js'
+import { isTopLevel, walk, wordBefore } from './syntax.js'
 
 /** Each signature is a round trip to the checker, so a long list goes without them. */
 const MOST_SIGNATURES = 16
 const UNTERMINATED_TEMPLATE = 1160
 const UNTERMINATED_COMMENT = 1010
 const LOCAL_DECLARATIONS = [SyntaxKind.Parameter, SyntaxKind.VariableDeclaration, SyntaxKind.BindingElement]
+
+/** The language service calls every alias a variable, and earlier cells' names are aliases. */
+const ALIASED_KINDS = [
+  [SymbolFlags.Function, 'function'],
+  [SymbolFlags.Class, 'class'],
+  [SymbolFlags.Enum, 'enum'],
+  [SymbolFlags.Module, 'module'],
+] as const
+
+function withoutAlias(checker: Checker, symbol: TypeScriptSymbol): TypeScriptSymbol {
+  return symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol
+}
 
 /** A cursor follows the character on its left, or the next one if an edit replaced that. */
 function shadowCursor(shadow: Rewritten, cursor: number): number {
@@ -77,7 +90,13 @@ export function complete(program: CellProgram, scope: Scope, code: string, curso
     if (chosen.length > MOST_SIGNATURES || inString) return match
     const resolved = symbol ?? checker.resolveName(name, SymbolFlags.Value | SymbolFlags.Alias, location)
     if (!resolved) return match
-    return { ...match, signature: checker.typeToString(checker.getTypeOfSymbol(resolved)) }
+    const target = withoutAlias(checker, resolved)
+    const declaredKind = ALIASED_KINDS.find(([flag]) => target.flags & flag)?.[1]
+    return {
+      ...match,
+      kind: declaredKind ?? match.kind,
+      signature: checker.typeToString(checker.getTypeOfSymbol(target)),
+    }
   })
   return { start, end: cursor, matches }
 }
@@ -108,7 +127,8 @@ function pathTo(name: Node, file: SourceFile): string[] | undefined {
   walk(file, (other) => {
     const declares = isIdentifier(other) && other.text === root && LOCAL_DECLARATIONS.includes(other.parent.kind)
     const isName = declares && (other.parent as Node & { name: Node }).name === other
-    isLocal ||= isName && other.parent.parent.parent?.parent !== file
+    const list = other.parent?.parent
+    isLocal ||= isName && !(isVariableDeclarationList(list) && isTopLevel(list, file))
     return true
   })
   return isLocal ? undefined : [root, ...path]
@@ -126,7 +146,7 @@ function signatureLines(checker: Checker, name: string, type: Type): string[] {
 }
 
 function documentationOf(checker: Checker, symbol: TypeScriptSymbol): string {
-  const target = symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol
+  const target = withoutAlias(checker, symbol)
   const tags = checker.getJsDocTagsOfSymbol(target).map(({ name, text }) => `@${name} ${text ?? ''}`.trim())
   return [checker.getDocumentationCommentOfSymbol(target), ...tags].join('\n').trim()
 }

@@ -18,7 +18,7 @@ import {
   type SourceFile,
   SyntaxKind,
 } from 'typescript/ast'
-import { OPERATORS } from '../compiled.js'
+import { OPERATORS, SITE_PREFIX } from '../compiled.js'
 import type { Edit, Edits } from '../edits.js'
 import { walk } from './syntax.js'
 
@@ -112,22 +112,28 @@ export function findOperatorSites(file: SourceFile): OperatorSite[] {
   return sites
 }
 
-function callWithOperands(edits: Edits, node: BinaryExpression, method: string, suffix: string): Edit {
+function callWithOperands(edits: Edits, node: BinaryExpression, callee: string, suffix: string): Edit {
   edits.replace(node.operatorToken.getStart(), node.operatorToken.end, ',')
   // The space keeps `return(a) * b` apart from the inserted name.
-  return edits.wrap(node.getStart(), node.end, ` ${OPERATORS}.${method}(`, `)${suffix}`)
+  return edits.wrap(node.getStart(), node.end, ` ${callee}(`, `)${suffix}`)
 }
 
-/** Turns a site into a call, followed by `suffix`. `readTarget` is how an assignment reads the old value. */
-function callOperator(edits: Edits, { node, method, assigns }: OperatorSite, suffix: string, readTarget: string): Edit {
+/** Turns a site into a call of `callee`, then `suffix`. `readTarget` gives the text that reads an assignment's target. */
+function callOperator(
+  edits: Edits,
+  { node, assigns }: OperatorSite,
+  callee: string,
+  suffix: string,
+  readTarget: (target: Expression) => string,
+): Edit {
   const start = node.getStart()
   if (isPrefixUnaryExpression(node)) {
     edits.replace(start, start + 1, '')
-    return edits.wrap(start, node.end, ` ${OPERATORS}.${method}(`, `)${suffix}`)
+    return edits.wrap(start, node.end, ` ${callee}(`, `)${suffix}`)
   }
-  if (!assigns) return callWithOperands(edits, node, method, suffix)
-  const { operatorToken } = node
-  edits.replace(operatorToken.getStart(), operatorToken.end, `= ${OPERATORS}.${method}(${readTarget},`)
+  if (!assigns) return callWithOperands(edits, node, callee, suffix)
+  const { operatorToken, left } = node
+  edits.replace(operatorToken.getStart(), operatorToken.end, `= ${callee}(${readTarget(left)},`)
   return edits.wrap(start, node.end, '', `)${suffix}`)
 }
 
@@ -136,7 +142,7 @@ function callOperator(edits: Edits, { node, method, assigns }: OperatorSite, suf
  * that has the type of the result.
  */
 export function shadowOperator(edits: Edits, site: OperatorSite): Edit {
-  return callOperator(edits, site, '.value', site.assigns ? (site.node as BinaryExpression).left.getText() : '')
+  return callOperator(edits, site, `${OPERATORS}.${site.method}`, '.value', (target) => target.getText())
 }
 
 function isStable(node: Expression): boolean {
@@ -184,24 +190,41 @@ function isPredicateCall(node: Node): boolean {
   return PREDICATE_METHODS.has(name.text) && receiver.getText() !== 'Number'
 }
 
-function looseEqualityMethod(node: BinaryExpression): string | undefined {
-  const method = { '==': 'equals', '!=': 'differs' }[node.operatorToken.getText()]
-  return method && !isPrimitive(node.left) && !isPrimitive(node.right) ? method : undefined
+function isLooseEquality(node: Node): node is BinaryExpression {
+  if (!isBinaryExpression(node) || !['==', '!='].includes(node.operatorToken.getText())) return false
+  return !isPrimitive(node.left) && !isPrimitive(node.right)
 }
 
-/** Rewrites `sites` into calls that work on tensors, and guards the tests that a tensor would silently get wrong. */
-export function lowerOperators(edits: Edits, file: SourceFile, sites: readonly OperatorSite[]): void {
+function dispatch({ symbol, method, assigns }: OperatorSite): string {
+  if (method === 'neg') return `typeof a === 'object' && ${OPERATORS}.takesTensor(a) ? a.neg() : -a`
+  const isTensorCase = `(typeof a !== 'number' || typeof b !== 'number') && ${OPERATORS}.takesTensor(a, b)`
+  return `${isTensorCase} ? ${OPERATORS}.tensors().${method}(a, b) : a ${assigns ? symbol.slice(0, -1) : symbol} b`
+}
+
+/**
+ * Rewrites `sites` into calls that work on tensors, and guards the tests that a tensor would silently get wrong.
+ * Returns the functions that the calls need. Each site gets its own, so that V8 learns its operand types apart from
+ * the others' and inlines untyped arithmetic on numbers.
+ */
+export function lowerOperators(edits: Edits, file: SourceFile, sites: readonly OperatorSite[]): string {
   const sitesByNode = new Map<Node, OperatorSite>(sites.map((site) => [site.node, site]))
+  const functions: string[] = []
+  const define = (body: string): string => {
+    const name = SITE_PREFIX + functions.length
+    functions.push(`var ${name} = (a, b) => ${body};\n`)
+    return name
+  }
   walkExpressions(file, (node) => {
     const site = sitesByNode.get(node)
     if ((site ? COMPARISONS.has(site.symbol) : isPredicateCall(node)) && isCondition(node)) {
       edits.wrap(node.getStart(), node.end, ` ${OPERATORS}.condition(`, ')')
     }
-    if (site) {
-      callOperator(edits, site, '', site.assigns ? holdTarget(edits, (node as BinaryExpression).left) : '')
-    } else if (isBinaryExpression(node)) {
-      const method = looseEqualityMethod(node)
-      if (method) callWithOperands(edits, node, method, '')
+    if (site) callOperator(edits, site, define(dispatch(site)), '', (target) => holdTarget(edits, target))
+    else if (isLooseEquality(node)) {
+      const symbol = node.operatorToken.getText()
+      const body = `(typeof a === 'object' && ${OPERATORS}.refuseTensors(a, b, '${symbol}'), a ${symbol} b)`
+      callWithOperands(edits, node, define(body), '')
     }
   })
+  return functions.join('')
 }

@@ -15,8 +15,8 @@ import {
 } from 'typescript/sync'
 
 /** The path of one of this package's modules, given as seen from `cells/`. */
-export function modulePath(module: string): string {
-  return fileURLToPath(new URL(`../${module}.js`, import.meta.url))
+export function modulePath(module: string, extension: 'js' | 'd.ts' = 'js'): string {
+  return fileURLToPath(new URL(`../${module}.${extension}`, import.meta.url))
 }
 
 const EMIT_OPTIONS: RawCompilerOptions = {
@@ -32,9 +32,9 @@ const CHECK_OPTIONS: RawCompilerOptions = {
   types: ['node'],
   typeRoots: [dirname(dirname(createRequire(import.meta.url).resolve('@types/node/package.json')))],
   paths: {
-    warpbook: [modulePath('../index')],
-    'warpbook/tslab': [modulePath('../tslab/index')],
-    tslab: [modulePath('tslab-api')],
+    warpbook: [modulePath('../index', 'd.ts')],
+    'warpbook/tslab': [modulePath('../tslab/index', 'd.ts')],
+    tslab: [modulePath('tslab-api', 'd.ts')],
   },
   strict: true,
   strictNullChecks: false,
@@ -65,7 +65,9 @@ export class CellProgram {
   private unsentFiles: Record<string, string> = {}
   private api: API
   private snapshot: Snapshot | undefined
+  private loadedText: string | undefined
   private diskChanged = false
+  private spent: { dispose(): void }[] = []
 
   constructor(private readonly directory: string) {
     this.file = join(directory, '__cell.ts')
@@ -86,24 +88,28 @@ export class CellProgram {
   /** Makes `text` the content of `file`. The project is valid until the next call. */
   load(text: string): Project {
     const previous = this.snapshot
+    const isCurrent = text === this.loadedText && !this.diskChanged && Object.keys(this.unsentFiles).length === 0
+    if (previous && isCurrent) return previous.getProjects()[0]
     const fileSystem = { kind: 'layer', files: { ...this.unsentFiles, [this.file]: text } } as const
     const fileNotifications = this.diskChanged ? { invalidateAll: true } : undefined
     this.snapshot = previous
       ? previous.update({ fileSystem, fileNotifications, ensurePrograms: true })
       : this.api.createSnapshot({
           fileSystem,
+          userPreferences: { includeCompletionsForModuleExports: false, includeCompletionsForImportStatements: false },
           createPrograms: [{ rootFiles: [this.file], compilerOptions: CHECK_OPTIONS }],
         })
-    previous?.dispose()
+    if (previous) this.spent.push(previous)
+    this.loadedText = text
     this.unsentFiles = {}
     this.diskChanged = false
     return this.snapshot.getProjects()[0]
   }
 
-  /** Parses `text` alone. The tree stays readable, but has no symbols or types. */
+  /** Parses `text` alone. The tree has no symbols or types. */
   parse(text: string, extension: 'ts' | 'd.ts' | 'js'): SourceFile {
     const lease = this.api.createSourceFile(join(this.directory, `__parsed.${extension}`), text)
-    lease.dispose()
+    this.spent.push(lease)
     return lease.sourceFile
   }
 
@@ -116,11 +122,17 @@ export class CellProgram {
     return { text: output.outputText, sourceMap: output.sourceMapText ?? '', diagnostics: output.diagnostics ?? [] }
   }
 
+  /** Frees what earlier calls left in the process. Each is a round trip, so this waits until nobody else does. */
+  tidy(): void {
+    for (const resource of this.spent.splice(0)) resource.dispose()
+  }
+
   /** Replaces the process, which may have died, with one that knows the same files. */
   restart(): void {
     const dead = this.api
     this.api = new API({ cwd: this.directory })
     this.snapshot = undefined
+    this.spent = []
     this.unsentFiles = Object.fromEntries(this.memoryFiles)
     try {
       dead.close()

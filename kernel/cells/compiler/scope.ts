@@ -94,7 +94,7 @@ export class Scope {
     for (const statement of statements) {
       for (const name of statement.match(CELL_NAMESPACE) ?? []) statements.add(this.namespaces.get(name) ?? '')
     }
-    return `${this.importLines}\n${[...statements].join('\n')}\n;`
+    return `${this.importLines}\n${[...statements].join('\n')}\n;\n`
   }
 
   /** The text to put after a cell so that its declaration file describes every name that it declares. */
@@ -120,7 +120,7 @@ export class Scope {
         if (augmentations.includes(key)) this.augmentations.set(key, statement.getText())
       } else if (!this.isScaffolding(statement)) members.push(asNamespaceMember(statement))
     }
-    this.namespaces.set(namespace, `declare namespace ${namespace} {${members.join('')}\n}`)
+    this.namespaces.set(namespace, `declare namespace ${namespace} {\n${members.join('')}\n}`)
 
     for (const { name, meaning, form } of kept) {
       const member = form === 'nested var' ? NESTED_VAR_PREFIX + name : name

@@ -55,8 +55,8 @@ export interface Script {
  * Turns a cell's JavaScript module into one async function whose top-level declarations assign globals.
  * That is what lets cells share variables, redeclare them as any kind, and use `await` and `import` at the top.
  */
-export function toScript(file: SourceFile, names: ScriptNames): Script {
-  return new ScriptWriter(file, names).write()
+export function toScript(file: SourceFile, names: ScriptNames, preamble: string): Script {
+  return new ScriptWriter(file, names).write(preamble)
 }
 
 class ScriptWriter {
@@ -72,7 +72,7 @@ class ScriptWriter {
     this.variableLists = new Set(cellVariableLists(file))
   }
 
-  write(): Script {
+  write(preamble: string): Script {
     const imports: Range[] = []
     const functions: Range[] = []
     const rest: Range[] = []
@@ -86,7 +86,7 @@ class ScriptWriter {
       walk(statement, (node) => this.rewriteNode(node))
       ;(isFunctionDeclaration(statement) ? functions : rest).push(range)
     }
-    const header = `(async function (${CELL_PARAMETERS.join(', ')}) { 'use strict';\n`
+    const header = `(async function (${CELL_PARAMETERS.join(', ')}) { 'use strict';\n${preamble}`
     const script = this.edits.render(header, '\n})', [...imports, ...functions, ...rest])
     return { script, declared: [...this.declared] }
   }

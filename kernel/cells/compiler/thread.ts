@@ -24,5 +24,5 @@ function answer({ method, args }: CompilerCall): CompilerReply {
 
 port.on('message', (call: CompilerCall) => {
   port.postMessage(answer(call))
-  if (call.method === 'compile') answer({ method: 'prepareCommit', args: [] })
+  answer({ method: 'tidy', args: [] })
 })
