@@ -93,7 +93,7 @@ function nameColumns(header: string[], cells: PackedCells): Map<string, number> 
   const indices = new Map<string, number>()
   const repeats = new Map<string, number>()
   for (const [index, written] of header.entries()) {
-    if (written === '' && isBlank(cells.column(index))) continue
+    if (written === '' && cells.isColumnEmpty(index)) continue
     const base = written.trim() || `column${index + 1}`
     let name = base
     while (indices.has(name)) {

@@ -1,5 +1,5 @@
 import { optionsOf } from '../tensor/arguments.js'
-import { div, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { div, parameter as makeParameter, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
 import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
 import type { ParameterSet } from './parameters.js'
@@ -21,6 +21,9 @@ class Adam extends Optimizer {
   readonly #settings: { beta1: number; beta2: number; eps: number; weightDecay: number; decoupled: boolean }
   /** A count for each parameter, since one without a gradient sits a step out. One vector takes one kernel. */
   readonly #steps: Tensor
+  /** Assigned only so that they are stored: fused into an update, their powers would be taken by every thread. */
+  readonly #stepSizes: Tensor
+  readonly #rootScales: Tensor
   readonly #means: Tensor[]
   readonly #meanSquares: Tensor[]
 
@@ -38,6 +41,8 @@ class Adam extends Optimizer {
     this.#settings = { beta1: betas[0], beta2: betas[1], eps, weightDecay, decoupled }
     const { device } = this.parameters[0]
     this.#steps = this.addState('steps', zeros([this.parameters.length], { dtype: 'float64', device }))
+    this.#stepSizes = makeParameter(this.#steps, { requiresGrad: false })
+    this.#rootScales = makeParameter(this.#steps, { requiresGrad: false })
     this.#means = this.addStateForEach('mean')
     this.#meanSquares = this.addStateForEach('meanSquare')
   }
@@ -49,7 +54,11 @@ class Adam extends Optimizer {
     const stepSizes = div(this.lr, sub(1, pow(beta1, steps)))
     const rootScales = sub(1, pow(beta2, steps)).rsqrt()
 
-    const updates: Update[] = [[this.#steps, steps]]
+    const updates: Update[] = [
+      [this.#steps, steps],
+      [this.#stepSizes, stepSizes],
+      [this.#rootScales, rootScales],
+    ]
     for (const [index, parameter] of this.parameters.entries()) {
       if (!parameter.grad) continue
       let value = widen(parameter)
