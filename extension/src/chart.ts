@@ -5,7 +5,8 @@ import { seriesColor } from '../../kernel/display/view/colors.js'
 import { counted, formatNumber, textLine, VALUE_DIGITS } from '../../kernel/display/view/format.js'
 import { element, type Markup, px } from '../../kernel/display/view/markup.js'
 import type { ChartPayload } from '../../kernel/display/view/payload.js'
-import { areaOf, create, OWN_KEYS, onKeys, pointerIn, readoutLine, toDom } from './dom.js'
+import { areaOf, create, OWN_KEYS, onKeys, pointerIn, toDom } from './dom.js'
+import { Readout } from './readout.js'
 
 /** A place on the x axis where the cursor can rest. */
 interface Stop {
@@ -57,7 +58,7 @@ export function chartView(chart: ChartPayload): HTMLElement {
   const layout = chartLayout(chart)
   const root = toDom(chartMarkup(chart, layout, marks(layout)))
   const stops = stopsOf(chart, layout)
-  const readout = readoutLine()
+  const readout = new Readout()
   const cursor = create('div', { class: 'warpbook-crosshair', hidden: '' })
   const label = `${chart.title ?? 'Chart'}. The left and right arrows read its values.`
   const surface = create('div', {
@@ -68,7 +69,7 @@ export function chartView(chart: ChartPayload): HTMLElement {
     ...OWN_KEYS,
   })
   areaOf(root).append(cursor, surface)
-  root.append(readout)
+  root.append(readout.node)
 
   let current = -1
   const moveTo = (index: number): void => {
@@ -76,11 +77,11 @@ export function chartView(chart: ChartPayload): HTMLElement {
     current = Math.min(Math.max(index, 0), stops.length - 1)
     cursor.hidden = false
     cursor.style.left = px(stops[current].left)
-    readout.textContent = stops[current].describe()
+    readout.show(stops[current].describe(), surface, [32, stops[current].left])
   }
   const leave = (): void => {
     cursor.hidden = true
-    readout.textContent = ''
+    readout.hide()
   }
   surface.addEventListener('pointermove', (event) => {
     const [, left] = pointerIn(surface, event)

@@ -36,11 +36,6 @@ export function button(content: Child, onClick: () => void, attributes: Attribut
   return node
 }
 
-/** The line under a picture that says what is at the pointer. */
-export function readoutLine(): HTMLElement {
-  return create('div', { class: 'warpbook-readout', role: 'status' })
-}
-
 /** The box that a frame's axes surround. */
 export function areaOf(root: HTMLElement): HTMLElement {
   return root.querySelector('.warpbook-area') as HTMLElement

@@ -8,7 +8,10 @@ import { summaryBundle } from './summary.js'
 
 const DISPLAY_METHOD = Symbol.for('Jupyter.display')
 
-/** The rich output for a tensor, a report or an object with a `Symbol.for('Jupyter.display')` method. */
+/**
+ * The rich output for a tensor, a report or an object with a `Symbol.for('Jupyter.display')` method.
+ * @internal
+ */
 export function bundleOf(value: unknown): Bundle | undefined {
   if (value instanceof Tensor) return summaryBundle(value)
   const method = (value as { [DISPLAY_METHOD]?: unknown } | null | undefined)?.[DISPLAY_METHOD]

@@ -1,6 +1,7 @@
 // Checks on what users pass to the displays. Plain JavaScript and `any` get past the types.
-import { inspect } from 'node:util'
+import { optionsOf } from '../tensor/arguments.js'
 import { Tensor, tensor } from '../tensor/index.js'
+import { show, showShape } from '../tensor/shape.js'
 
 type NestedNumbers = readonly (number | NestedNumbers)[]
 type NumericArray = Float32Array | Float64Array | Int32Array | Uint8Array
@@ -12,8 +13,7 @@ export type TensorLike = Tensor | NestedNumbers | NumericArray
 export type Labels = readonly (string | number)[] | Tensor
 
 export function describe(value: unknown): string {
-  if (value instanceof Tensor) return `a tensor of shape [${value.shape.join(', ')}]`
-  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40, breakLength: Infinity })
+  return value instanceof Tensor ? `a tensor of shape ${showShape(value.shape)}` : show(value)
 }
 
 export function toTensor(caller: string, value: TensorLike): Tensor {
@@ -56,13 +56,8 @@ export function checkOptions<Options extends object>(
   options: Options,
   rules: Record<keyof Options, Rule>,
 ): void {
-  if (typeof options !== 'object' || options === null || LIST.accepts(options)) {
-    throw new TypeError(`${caller}: options must be an object, got ${describe(options)}`)
-  }
-  for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(rules, name)) {
-      throw new TypeError(`${caller}: unknown option '${name}'; the options are ${Object.keys(rules).join(', ')}`)
-    }
+  const names = Object.keys(rules) as (keyof Options & string)[]
+  for (const [name, value] of Object.entries(optionsOf(caller, options, names))) {
     const rule = rules[name as keyof Options]
     if (value !== undefined && !rule.accepts(value)) {
       throw new TypeError(`${caller}: ${name} must be ${rule.expected}, got ${describe(value)}`)

@@ -48,21 +48,19 @@ export function extentWithin(values: ArrayLike<number>, from = -Infinity, to = I
   return [low, high]
 }
 
-function bulkOf(values: Float64Array): [number, number] {
-  const sample = sortedSample(values)
-  const tail = values.length < MIN_FOR_OUTLIERS ? 0 : Math.ceil(sample.length * TAIL_SHARE)
+function bulkOf(sample: Float64Array): [number, number] {
+  const tail = sample.length < MIN_FOR_OUTLIERS ? 0 : Math.ceil(sample.length * TAIL_SHARE)
   return [sample[tail], sample[sample.length - 1 - tail]]
 }
 
 /** The bounds beyond which a value is an outlier. */
 function fencesOf(values: Float64Array): [number, number] {
-  let [low, high] = bulkOf(values)
-  if (low === high) {
-    // Nearly everything is one background value, as in a sparse matrix, so the rest is what there is to see.
-    const background = low
-    const rest = values.filter((value) => value !== background)
-    if (rest.length > 0) [low, high] = extentWithin([background, ...bulkOf(rest)])
-  }
+  const sample = sortedSample(values)
+  const background = sample[sample.length >> 1]
+  // When most values are one, as in a sparse matrix, it is the others that have a bulk and outliers.
+  const isSparse = sample.lastIndexOf(background) - sample.indexOf(background) >= sample.length / 2
+  const rest = isSparse ? sortedSample(values.filter((value) => value !== background)) : sample
+  const [low, high] = rest.length > 0 ? extentWithin([background, ...bulkOf(rest)]) : [background, background]
   return [low - FENCE * (high - low), high + FENCE * (high - low)]
 }
 
@@ -88,7 +86,12 @@ function logScale(extremes: Extremes, values: Float64Array, range: [number, numb
   )
   const isSigned = range ? range[0] <= 0 : extentWithin(values)[0] < 0
   if (!isSigned) return { type: 'log', low: least, high: most, constant: 1 }
-  return { type: 'symlog', low: -most, high: most, constant: Math.max(Math.exp(bulkOf(logs)[0]), most * 1e-300) }
+  return {
+    type: 'symlog',
+    low: -most,
+    high: most,
+    constant: Math.max(Math.exp(bulkOf(sortedSample(logs))[0]), most * 1e-300),
+  }
 }
 
 /** The median place of the blocks' middles. */

@@ -3,7 +3,15 @@ import { eval as evaluate, type Tensor, where } from '../tensor/index.js'
 import type { Bundle } from './host.js'
 import { toBundle } from './output.js'
 import { ALL_FINITE, finitePartGiven, measurable, readGroups, sampleOf, sparklineOf } from './statistics.js'
-import { digitsToTell, formatElement, formatNumber, formatPercent, isFloatType, VALUE_DIGITS } from './view/format.js'
+import {
+  digitsToTell,
+  formatAligned,
+  formatElement,
+  formatNumber,
+  formatPercent,
+  isFloatType,
+  VALUE_DIGITS,
+} from './view/format.js'
 import type { SummaryPayload } from './view/payload.js'
 import { summaryMarkup, summaryText } from './view/summary.js'
 
@@ -16,10 +24,9 @@ const BINS = 24
 type Statistics = Pick<SummaryPayload, 'facts' | 'nonFinite' | 'histogram'>
 
 function valueTexts(x: Tensor): string[] {
-  return Array.from<number | bigint, string>(x.data(), (value) => {
-    if (x.dtype === 'bool') return String(Boolean(value))
-    return isFloatType(x.dtype) ? formatNumber(Number(value), VALUE_DIGITS) : String(value)
-  })
+  const values: (number | bigint)[] = [...x.data()]
+  if (isFloatType(x.dtype)) return formatAligned(values.map(Number))
+  return values.map((value) => String(x.dtype === 'bool' ? Boolean(value) : value))
 }
 
 /** The mean and standard deviation of the `count` finite elements. */
@@ -73,9 +80,7 @@ export function summaryBundle(x: Tensor): Bundle {
     shape: [...x.shape],
     dtype: x.dtype,
     requiresGrad: x.requiresGrad,
-    ...(x.size > MAX_WITHOUT_STATISTICS
-      ? statisticsOf(x)
-      : { facts: x.size === 0 ? [['elements', 'none']] : [], nonFinite: ALL_FINITE, histogram: '' }),
+    ...(x.size > MAX_WITHOUT_STATISTICS ? statisticsOf(x) : { facts: [], nonFinite: ALL_FINITE, histogram: '' }),
     ...(x.size > 0 && x.size <= MAX_VALUES && { values: valueTexts(x) }),
   }
   return toBundle(payload, { markup: summaryMarkup(payload), text: summaryText(payload) }, { device: x.device })

@@ -25,12 +25,9 @@ export function verdictOn({ weightsAreFinite, weightRms, gradient }: Health): Ve
 
 /** What to try for each verdict but "fine", the most urgent first. */
 export const ADVICE: Record<Exclude<Verdict, 'fine'>, string> = {
-  'non-finite':
-    'the weights or the gradient hold NaN or infinity. Run the step inside wb.findNonFinite(() => …) to find the first op and line that made one.',
-  exploding: `the gradient is over ${EXPLODING_RATIO} times the size of the weights. Scale the inputs, lower the learning rate or use wb.clipGradNorm.`,
-  vanishing:
-    'the gradient is under a millionth of the size of the weights. Look for saturated activations or too small an initialisation in later layers.',
-  'mostly dead': `${DEAD_SHARE * 100}% or more of the gradient is exactly zero. Look for dead ReLUs; for an embedding this is normal.`,
-  missing:
-    'there is no gradient. Call backward() first and zeroGrad() later, and check that the loss uses the parameter.',
+  'non-finite': 'NaN or infinity in the weights or gradient. Run the step in wb.findNonFinite(() => …) to find the op.',
+  exploding: `over ${EXPLODING_RATIO} times the size of the weights. Scale the inputs, lower the learning rate or clip the norm.`,
+  vanishing: 'under a millionth of the size of the weights. Look for saturated activations in later layers.',
+  'mostly dead': `${DEAD_SHARE * 100}% or more is exactly zero. Look for dead ReLUs; for an embedding this is normal.`,
+  missing: 'no gradient. Look after backward() and before zeroGrad(), and check that the loss uses the parameter.',
 }

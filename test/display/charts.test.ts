@@ -74,7 +74,7 @@ describe('plot', () => {
     [() => plot([1, 2], { x: [1] }), /x has 1 values but a series has 2/],
     [() => plot([1, 2], { x: [1, NaN] }), /x\[1\] is NaN/],
     [() => plot(['1'] as never), /expected a number or a tensor with one element, got '1'/],
-    [() => plot([1], [2] as never), /options must be an object/],
+    [() => plot([1], [2] as never), /options are an object/],
     [() => plot.live().add(wb.zeros([2])), /got a tensor of shape \[2\]/],
   ])('bad input %# is a clear error', (call, message) => {
     expect(() => notebook.run(call)).toThrow(message)
@@ -106,7 +106,7 @@ describe('histogram', () => {
 
   test('says what is in no bin', () => {
     const output = shown([NaN, Infinity, 0.5, 7], { range: [0, 1], bins: 2 })
-    expect(output.text).toBe('4 values  2 bins\n0  █ 1\nNot in any bin: 1 NaN, 1 +inf, 1 outside the range.')
+    expect(output.text).toBe('4 values  2 bins\n0  █ 1\nNot in any bin: 1 × NaN, 1 × +inf, 1 outside the range.')
   })
 
   test.each([

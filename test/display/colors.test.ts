@@ -50,6 +50,11 @@ describe('the colour range', () => {
     expect(scaleFor([...zeros, ...Array(20).fill(1), 1e6])).toMatchObject({ low: 0, high: 1 })
   })
 
+  test('takes the entries of a sparse tensor for its bulk, not for outliers', () => {
+    const entries = ramp(-1, 1).map((value) => 10 * value ** 5)
+    expect(scaleFor([...Array(5000).fill(0), ...entries])).toMatchObject({ low: -10, high: 10 })
+  })
+
   test('on a log scale starts at the least positive value, or is symmetric if any is negative', () => {
     expect(scaleFor([0, 1e-6, 1e-3, 1], 'log')).toMatchObject({ type: 'log', low: 1e-6, high: 1 })
     expect(scaleFor([-100, 0, 0.01, 1], 'log')).toMatchObject({ type: 'symlog', low: -100, high: 100 })

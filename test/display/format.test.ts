@@ -40,6 +40,14 @@ test('an exact value reads back as the same float32', () => {
   expect(format.formatExact(Math.fround(0.1), 'float32')).toBe('0.1')
 })
 
+test('decimal points line up unless a value would be lost', () => {
+  expect(format.formatAligned([0.5, -0.12345678, 3, NaN])).toEqual(['0.5000', '-0.1235', '3.0000', 'NaN'])
+  expect(format.formatAligned([1, 0, 20])).toEqual(['1', '0', '20'])
+  expect(format.formatAligned([1, 2e-5])).toEqual(['1', '2e-5'])
+  expect(format.formatAligned([0, 0.00123456])).toEqual(['0', '0.0012346'])
+  expect(format.formatAligned([0, 1e21])).toEqual(['0', '1e21'])
+})
+
 test('an integer that a number cannot hold is marked as approximate', () => {
   expect(format.formatExact(2 ** 53 - 1, 'int64')).toBe('9007199254740991')
   expect(format.formatExact(2 ** 60, 'int64')).toMatch(/^≈1\.15292/)

@@ -143,9 +143,9 @@ test('an output stays under 200 KB even when nothing in it compresses', () => {
 test.each([
   [() => heatmap('x' as never), /heatmap: expected a tensor or an array of numbers, got 'x'/],
   [() => heatmap([[1, 2]], { columnLabels: ['a'] }), /columnLabels has 1 labels for 2 columns/],
-  [() => heatmap([[1]], { range: [1, 1] }), /range must be two finite numbers, the lower first, got \[ 1, 1 \]/],
+  [() => heatmap([[1]], { range: [1, 1] }), /range must be two finite numbers, the lower first, got \[1, 1\]/],
   [() => heatmap([[1]], { scale: 'sqrt' as never }), /scale must be 'linear' or 'log', got 'sqrt'/],
-  [() => heatmap([[1]], { colour: 1 } as never), /unknown option 'colour'; the options are title/],
+  [() => heatmap([[1]], { colour: 1 } as never), /there is no option 'colour'; it has title/],
 ])('bad input %# is a clear error', (call, message) => {
   expect(call).toThrow(message)
 })

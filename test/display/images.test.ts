@@ -32,7 +32,7 @@ test('channels may come first or last', () => {
 
 test('a pixel that is not finite is magenta, and counted', () => {
   expect(pixelsOf([[NaN, 1]])).toEqual([255, 0, 200, 255, 255, 255, 255, 255])
-  expect(shown([[NaN, 1]]).text).toContain('1 NaN')
+  expect(shown([[NaN, 1]]).text).toContain('1 × NaN')
 })
 
 test('a large batch says how much is shown, and keeps its labels as text', () => {

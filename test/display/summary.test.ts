@@ -21,7 +21,7 @@ test('a few values are shown in full', () => {
         { requiresGrad: true },
       ),
     ).text,
-  ).toBe('float32 [2, 2]  requires grad\n[[    1, -20.5],\n [  NaN,     4]]')
+  ).toBe('float32 [2, 2]  requires grad\n[[  1.0, -20.5],\n [  NaN,   4.0]]')
   expect(shown(wb.tensor([1, 0]).gt(0)).text).toBe('bool [2]\n[true, false]')
   expect(shown(wb.tensor(BigInt64Array.of(2n ** 62n + 1n))).text).toBe('int64 [1]\n[4611686018427387905]')
 })
@@ -65,9 +65,9 @@ test('values near the ends of the float range have a finite spread', () => {
 })
 
 test('empty, constant, all-NaN and boolean tensors say what they are', () => {
-  expect(shown(wb.zeros([0, 3])).text).toBe('float32 [0, 3]  elements none')
+  expect(shown(wb.zeros([0, 3])).text).toBe('float32 [0, 3]  empty')
   expect(shown(wb.full([20, 20], 7)).text).toBe('float32 [20, 20]  all 7')
-  expect(shown(wb.full([200], NaN)).text).toBe('float32 [200]  200 NaN')
+  expect(shown(wb.full([200], NaN)).text).toBe('float32 [200]  200 × NaN')
   expect(shown(wb.arange(200).lt(50)).text).toBe('bool [200]  true 25%')
 })
 

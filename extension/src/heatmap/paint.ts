@@ -1,4 +1,5 @@
 import { inkOn, paletteOf } from '../../../kernel/display/view/colors.js'
+import { formatElement } from '../../../kernel/display/view/format.js'
 import { perAxis } from '../../../kernel/display/view/geometry.js'
 import { printedValue, widthToPrint } from '../../../kernel/display/view/heatmapAxes.js'
 import type { HeatmapPayload, Pair } from '../../../kernel/display/view/payload.js'
@@ -35,25 +36,28 @@ function printValues(context: CanvasRenderingContext2D, tile: Tile, view: Viewpo
   if (!values || view.cellSize.some((size, axis) => size < SMALLEST_PRINTED[axis] || tile.block[axis] > 1)) return
   const [first, end] = visibleCells(tile, view)
   const palette = paletteOf(heatmap.scale)
-  const labels: { text: string; ink: string; point: Pair }[] = []
+  const labels: { value: number; ink: string; point: Pair }[] = []
   for (let row = first[0]; row < end[0]; row++) {
     for (let column = first[1]; column < end[1]; column++) {
       const offset = row * cellCounts(tile)[1] + column
       const point = view.pointOf([tile.start[0] + row + 0.5, tile.start[1] + column + 0.5])
       labels.push({
-        text: printedValue(values[offset], heatmap.dtype),
+        value: values[offset],
         ink: inkOn(palette[tile.levels[offset]]),
         point,
       })
     }
   }
-  if (widthToPrint(labels.map(({ text }) => text)) > view.cellSize[1]) return
+  const precise = labels.map(({ value }) => formatElement(value, heatmap.dtype, 4))
+  const brief = labels.map(({ value }) => printedValue(value, heatmap.dtype))
+  const texts = [precise, brief].find((candidates) => widthToPrint(candidates) <= view.cellSize[1])
+  if (!texts) return
   context.font = `11px ${getComputedStyle(document.body).getPropertyValue('--jp-content-font-family') || 'sans-serif'}`
   context.textAlign = 'center'
   context.textBaseline = 'middle'
-  for (const { text, ink, point } of labels) {
+  for (const [index, { ink, point }] of labels.entries()) {
     context.fillStyle = ink
-    context.fillText(text, point[1], point[0] + 1, view.cellSize[1] - 2)
+    context.fillText(texts[index], point[1], point[0] + 1, view.cellSize[1] - 2)
   }
 }
 

@@ -7,7 +7,8 @@ import { sliceAxes, sliceFrame } from '../../../kernel/display/view/heatmapAxes.
 import { px } from '../../../kernel/display/view/markup.js'
 import type { HeatmapPayload, Pair } from '../../../kernel/display/view/payload.js'
 import { cellCounts } from '../../../kernel/display/view/protocol.js'
-import { areaOf, button, create, messageOf, OWN_KEYS, onKeys, pointerIn, readoutLine, toDom } from '../dom.js'
+import { areaOf, button, create, messageOf, OWN_KEYS, onKeys, pointerIn, toDom } from '../dom.js'
+import { Readout } from '../readout.js'
 import { paint } from './paint.js'
 import {
   type AskForTile,
@@ -32,7 +33,7 @@ export class SliceView {
   private readonly canvas: HTMLCanvasElement
   private readonly overlay = create('div', { class: 'warpbook-overlay' })
   private readonly cursorBox = create('div', { class: 'warpbook-cursor', hidden: '' })
-  private readonly readout = readoutLine()
+  private readonly readout = new Readout()
   private readonly hint = create('span', { class: 'warpbook-hint' })
   private slice = 0
   private saved: Tile
@@ -61,13 +62,10 @@ export class SliceView {
     })
     const picture = toDom(frameMarkup(frame, { x: [], y: [] }, [outline()], colorBar(heatmap, frame.size[0])))
     areaOf(picture).append(this.canvas, this.overlay)
-    const footer = create(
-      'div',
-      { class: 'warpbook-toolbar' },
-      ...(this.needsZoom() ? this.zoomButtons() : []),
-      this.hint,
-    )
-    this.node = create('div', {}, picture, this.readout, footer)
+    const help = create('span', { class: 'warpbook-hint warpbook-help' }, ZOOM_HELP)
+    const controls = this.needsZoom() ? [...this.zoomButtons(), this.hint, help] : [this.hint]
+    const footer = create('div', { class: 'warpbook-toolbar' }, ...controls)
+    this.node = create('div', {}, picture, this.readout.node, footer)
     this.listenToPointer()
     this.listenToKeys()
     this.draw()
@@ -219,17 +217,19 @@ export class SliceView {
 
   private drawHint(message = this.problem): void {
     const { depth, block } = this.fetched ?? this.saved
-    this.hint.textContent =
-      message ?? [describeBlock([depth, ...block]), this.needsZoom() && ZOOM_HELP].filter(Boolean).join(' ')
+    this.hint.textContent = message ?? describeBlock([depth, ...block]) ?? ''
   }
 
   private drawCursor(): void {
     const { cursor, view } = this
     this.cursorBox.hidden = !cursor
-    this.readout.textContent = cursor ? describeCell(this.heatmap, this.tileAt(cursor), cursor) : ''
-    if (!cursor) return
+    if (!cursor) {
+      this.readout.hide()
+      return
+    }
     const { from, to } = cellAround(this.tileAt(cursor), cursor)
     const [[top, left], [bottom, right]] = [view.pointOf(from), view.pointOf(to)]
+    this.readout.show(describeCell(this.heatmap, this.tileAt(cursor), cursor), this.canvas, [top, right])
     Object.assign(this.cursorBox.style, {
       top: px(top),
       left: px(left),

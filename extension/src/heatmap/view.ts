@@ -3,7 +3,8 @@ import { asSlices, mosaicLayout, perAxis, product, unravel } from '../../../kern
 import { describeFacets, facetsMarkup, heatmapHeading, type Overview } from '../../../kernel/display/view/heatmap.js'
 import { card } from '../../../kernel/display/view/markup.js'
 import type { HeatmapPayload, Pair } from '../../../kernel/display/view/payload.js'
-import { areaOf, button, create, OWN_KEYS, pointerIn, readoutLine, toDom } from '../dom.js'
+import { areaOf, button, create, OWN_KEYS, pointerIn, toDom } from '../dom.js'
+import { Readout } from '../readout.js'
 import { SliceView } from './sliceView.js'
 import { type AskForTile, decodeOverview, describeCell, savedTile } from './tiles.js'
 
@@ -12,7 +13,7 @@ function facetsView(heatmap: HeatmapPayload, overview: Overview, onPick: (slice:
   const [depth, ...block] = heatmap.block
   const picture = toDom(facetsMarkup(heatmap, overview))
   const surface = create('div', { class: 'warpbook-surface warpbook-facets' })
-  const readout = readoutLine()
+  const readout = new Readout()
   const locate = (event: MouseEvent): { slice: number; element: Pair } | undefined => {
     const point = pointerIn(surface, event)
     for (let facet = 0; facet < facets; facet++) {
@@ -27,11 +28,11 @@ function facetsView(heatmap: HeatmapPayload, overview: Overview, onPick: (slice:
   }
   surface.addEventListener('pointermove', (event) => {
     const found = locate(event)
-    readout.textContent = found
-      ? describeCell(heatmap, savedTile(heatmap, overview.levels, found.slice), found.element)
-      : ''
+    if (!found) return readout.hide()
+    const text = describeCell(heatmap, savedTile(heatmap, overview.levels, found.slice), found.element)
+    readout.show(text, surface, pointerIn(surface, event))
   })
-  surface.addEventListener('pointerleave', () => readout.replaceChildren())
+  surface.addEventListener('pointerleave', () => readout.hide())
   surface.addEventListener('click', (event) => {
     const found = locate(event)
     if (found) onPick(found.slice)
@@ -41,7 +42,7 @@ function facetsView(heatmap: HeatmapPayload, overview: Overview, onPick: (slice:
     'div',
     {},
     picture,
-    readout,
+    readout.node,
     create('div', { class: 'warpbook-hint' }, `${describeFacets(heatmap)} Click one to open it.`),
   )
 }

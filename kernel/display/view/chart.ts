@@ -1,7 +1,6 @@
-import type { ScaleLogarithmic } from 'd3-scale'
 import { seriesColor } from './colors.js'
 import { counted, digitsToTell, formatCount, formatNumber, textLine } from './format.js'
-import { type Axes, frameMarkup, labelWidth } from './frame.js'
+import { type Axes, frameMarkup, labelWidth, logTicks } from './frame.js'
 import { library } from './libraries.js'
 import { type Child, card, div, FAINT, heading, type Markup, MUTED, note, px, RULE, span, swatch } from './markup.js'
 import type { ChartPayload, Pair, Series } from './payload.js'
@@ -40,12 +39,6 @@ function formatTick(value: number): string {
   return Number.isInteger(value) && Math.abs(value) < 1e7 ? formatCount(value) : formatNumber(value, 10)
 }
 
-/** Round values on a logarithmic scale, few enough to label. */
-export function logTicks(scale: ScaleLogarithmic<number, number>): number[] {
-  const label = scale.tickFormat(5, String as never)
-  return scale.ticks(5).filter((tick) => label(tick) !== '')
-}
-
 function strokesOf(series: Series, chart: ChartPayload, layout: Pick<ChartLayout, 'x' | 'y'>): Point[][] {
   const strokes: Point[][] = [[]]
   series.y.map(Number).forEach((value, index) => {
@@ -67,12 +60,12 @@ export function chartLayout(chart: ChartPayload): ChartLayout {
   const inset = isBars ? 0 : 3
   const x = scaleLinear(domainOf(xs, false), [inset, width - inset])
   const range = [height - inset, inset]
-  const logarithmic = isLog ? scaleLog(domainOf(ys, true), range) : undefined
-  const y = logarithmic ?? scaleLinear(domainOf(ys, false), range).nice(5)
+  const yDomain = domainOf(ys, isLog)
+  const y = isLog ? scaleLog(yDomain, range) : scaleLinear(yDomain, range).nice(5)
 
   const wholeXs = xs.every((value) => Number.isInteger(isBars ? value + 0.5 : value))
   const xTicks = x.ticks(7).filter((tick) => !wholeXs || Number.isInteger(tick))
-  const yTicks = (logarithmic ? logTicks(logarithmic) : y.ticks(5)).filter((tick) => !isBars || Number.isInteger(tick))
+  const yTicks = (isLog ? logTicks(...yDomain) : y.ticks(5)).filter((tick) => !isBars || Number.isInteger(tick))
   const barsOf = ({ x: edges, y: counts }: Series): Bar[] =>
     counts.flatMap((count, bin): Bar[] =>
       Number(count) > 0 ? [[x(edges[bin]), Math.min(y(Number(count)), height - 2), x(edges[bin + 1])]] : [],

@@ -1,35 +1,31 @@
-import { logTicks } from './chart.js'
-import { Level, levelAt, paletteOf, positionScale, toHex } from './colors.js'
+import { isDiverging, Level, levelAt, paletteOf, positionScale, toHex } from './colors.js'
 import { digitsToTell, formatNumber } from './format.js'
+import { logTicks } from './frame.js'
 import { library } from './libraries.js'
 import { div, type Markup, MUTED, px, RULE } from './markup.js'
 import type { ColorScale, HeatmapPayload } from './payload.js'
 
-const BANDS = 31
+const BANDS = 41
+const MIN_HEIGHT = 80
 const LABEL_HEIGHT = 14
 
 function roundValues({ type, low, high, constant }: ColorScale): number[] {
-  const { scaleLinear, scaleLog } = library('d3-scale')
-  if (type === 'linear') return scaleLinear().domain([low, high]).ticks(5)
-  if (type === 'log') return logTicks(scaleLog().domain([low, high]))
-  const decades = scaleLog()
-    .domain([constant, Math.max(-low, high)])
-    .ticks(4)
-  const powers = decades.filter((value) => Number.isInteger(Math.log10(value)))
-  return [0, ...powers.flatMap((power) => [power, -power])].filter((value) => value > low && value < high)
+  if (type === 'linear') return library('d3-array').ticks(low, high, 5)
+  if (type === 'log') return logTicks(low, high)
+  const powers = logTicks(constant, Math.max(-low, high))
+  return powers.flatMap((power) => [power, -power]).filter((value) => value > low && value < high)
 }
 
 /** The bar is made of bands because a gradient would not pass the sanitiser. A cap marks values beyond an end. */
 export function colorBar({ scale, extent }: HeatmapPayload, pictureHeight: number): Markup | undefined {
-  if (!extent) return undefined
-  const height = Math.round(Math.min(Math.max(pictureHeight, 3 * BANDS), 8 * BANDS) / BANDS) * BANDS
+  if (!extent || (extent[0] === extent[1] && scale.low === scale.high)) return undefined
+  const height = Math.max(pictureHeight, MIN_HEIGHT)
   const palette = paletteOf(scale)
   const position = positionScale(scale)
-  const band = (level: number, size: number): Markup =>
-    div(`height:${px(size)};background-color:${toHex(palette[level])}`)
+  const fill = (level: number): string => `background-color:${toHex(palette[level])}`
   const isConstant = scale.low === scale.high
   const bands = Array.from({ length: BANDS }, (_, index) =>
-    band(levelAt(isConstant ? 0.5 : 1 - index / (BANDS - 1)), height / BANDS),
+    div(`flex:1;${fill(levelAt(isConstant ? 0.5 : 1 - index / (BANDS - 1)))}`),
   )
 
   const labels: { top: number; text: string }[] = []
@@ -41,11 +37,13 @@ export function colorBar({ scale, extent }: HeatmapPayload, pictureHeight: numbe
   const digits = digitsToTell(scale.low, scale.high)
   addLabel(scale.high, `${isOver ? '≥ ' : ''}${formatNumber(scale.high, digits)}`)
   addLabel(scale.low, `${isUnder ? '≤ ' : ''}${formatNumber(scale.low, digits)}`)
+  if (isDiverging(scale)) addLabel(0, '0')
   for (const value of roundValues(scale)) addLabel(value, formatNumber(value, 5))
 
-  const cap = (level: number, side: string): Markup => div(`position:absolute;${side}:100%;width:12px`, band(level, 5))
+  const cap = (level: number, side: string): Markup =>
+    div(`position:absolute;${side}:100%;width:12px;height:5px;outline:1px solid ${RULE};${fill(level)}`)
   return div(
-    `position:relative;flex:none;width:12px;height:${px(height)};margin:6px 72px 8px 14px;outline:1px solid ${RULE}`,
+    `position:relative;display:flex;flex-direction:column;flex:none;width:12px;height:${px(height)};margin:6px 72px 8px 14px;outline:1px solid ${RULE}`,
     ...bands,
     isOver && cap(Level.over, 'bottom'),
     isUnder && cap(Level.under, 'top'),

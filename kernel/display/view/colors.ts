@@ -80,7 +80,7 @@ export function paletteOf(scale: ColorScale): Rgba[] {
   if (!palette) {
     const ramp = diverging ? divergingRamp() : library('d3-scale-chromatic').interpolateViridis
     const { nan, negativeInfinity, positiveInfinity } = NON_FINITE_COLORS
-    const beyond = diverging ? ['#03153a', '#3d0010'] : ['#12001a', '#ffffe0']
+    const beyond = diverging ? ['#03153a', '#3d0010'] : ['#272b36', '#ffffe0']
     const steps = Array.from({ length: RAMP_STEPS + 1 }, (_, step) => ramp(step / RAMP_STEPS))
     palette = ['rgba(0,0,0,0.001)', nan, negativeInfinity, positiveInfinity, ...beyond, ...steps].map(toRgba)
     palettes.set(diverging, palette)

@@ -84,11 +84,23 @@ export function formatType(dtype: string, shape: readonly number[]): string {
 
 export const NON_FINITE_NAMES = { nan: 'NaN', positiveInfinity: '+inf', negativeInfinity: '-inf' } as const
 
-/** The kinds of non-finite value that occur, each with a text such as "3 NaN". */
+/** The kinds of non-finite value that occur, each with a text such as "3 × NaN". */
 export function describeNonFinite(counts: NonFiniteCounts): { kind: keyof NonFiniteCounts; text: string }[] {
   return (Object.keys(NON_FINITE_NAMES) as (keyof NonFiniteCounts)[])
     .filter((kind) => counts[kind] > 0)
-    .map((kind) => ({ kind, text: `${formatCount(counts[kind])} ${NON_FINITE_NAMES[kind]}` }))
+    .map((kind) => ({ kind, text: `${formatCount(counts[kind])} × ${NON_FINITE_NAMES[kind]}` }))
+}
+
+/** Floats with one number of decimals, so that their points line up, unless that would round one of them away. */
+export function formatAligned(values: readonly number[]): string[] {
+  const magnitudes = values.map(Math.abs).filter((magnitude) => magnitude > 0 && magnitude < Infinity)
+  const most = VALUE_DIGITS - 1 - Math.floor(Math.log10(Math.max(1, ...magnitudes)))
+  if (most < 0 || Math.max(...magnitudes) < 0.1 || Math.min(...magnitudes) < 10 ** -most) {
+    return values.map((value) => formatNumber(value, VALUE_DIGITS))
+  }
+  const decimalsOf = (magnitude: number): number => String(Number(magnitude.toFixed(most))).split('.')[1]?.length ?? 0
+  const decimals = Math.max(...magnitudes.map(decimalsOf))
+  return values.map((value) => (Number.isFinite(value) ? value.toFixed(decimals) : formatNumber(value)))
 }
 
 /** Formatted elements as nested lists with aligned columns. */

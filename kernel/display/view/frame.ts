@@ -1,4 +1,5 @@
 // The axes around a heatmap or a chart. They are positioned text, not SVG, which an untrusted notebook would lose.
+import { library } from './libraries.js'
 import { type Child, div, element, type Markup, MUTED, px, RULE } from './markup.js'
 import type { Pair } from './payload.js'
 
@@ -27,6 +28,18 @@ export interface Frame {
   yLabel?: string
 }
 
+/** Round values on a logarithmic scale, few enough to label: powers of ten, and over a short range 2 and 5 too. */
+export function logTicks(low: number, high: number): number[] {
+  const { range, ticks } = library('d3-array')
+  const [from, to] = [Math.log10(low), Math.log10(high)]
+  if (to - from < 0.8) return ticks(low, high, 4)
+  const values =
+    to - from < 3
+      ? range(Math.floor(from), to + 1).flatMap((power) => [1, 2, 5].map((digit) => `${digit}e${power}`))
+      : ticks(from, to, Math.min(5, to - from)).map((power) => `1e${power}`)
+  return values.map(Number).filter((value) => value >= low && value <= high)
+}
+
 export function labelWidth(labels: readonly string[]): number {
   const longest = labels.reduce((most, label) => Math.max(most, label.length), 0)
   return Math.ceil(Math.min(longest, MAX_LABEL_CHARACTERS) * CHARACTER_WIDTH) + 8
@@ -44,7 +57,10 @@ export function axesMarkup({ y, x, turnedWidth }: Axes): Markup {
       return tickLabel(text, `top:100%;left:${px(at - 90)};width:180px;margin-top:3px;text-align:center`)
     // Where the sanitiser drops the turn, the label is cut to its column instead of running into the next.
     const box = `left:${px(at - turnedWidth / 2)};width:${px(turnedWidth)};line-height:${px(turnedWidth)}`
-    return tickLabel(text, `top:100%;${box};margin-top:4px;overflow:hidden;writing-mode:vertical-rl;rotate:180deg`)
+    return tickLabel(
+      text,
+      `top:100%;${box};margin-top:4px;overflow:hidden;text-overflow:ellipsis;writing-mode:vertical-rl;rotate:180deg`,
+    )
   }
   const style = `font-size:11px;line-height:${LINE_HEIGHT}px;white-space:nowrap;${MUTED}`
   return element(

@@ -37,7 +37,7 @@ export function heatmapHeading(heatmap: HeatmapPayload): Markup {
 
 export function describeBlock(block: readonly number[]): string | undefined {
   if (product(block) === 1) return undefined
-  return `Each cell shows the most extreme of ${(block[0] === 1 && block.length > 2 ? block.slice(1) : block).join(' × ')} values.`
+  return `Each cell shows the most extreme of ${block.filter((size) => size > 1).join(' × ')} values.`
 }
 
 /** Rings around the cells that are non-finite or off the scale, for each kind that is rare enough to be missed. */

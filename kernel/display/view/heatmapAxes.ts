@@ -10,7 +10,7 @@ const LABEL_PITCH = 13
 
 /** A cell's value as it is printed inside the cell. */
 export function printedValue(value: number, dtype: string): string {
-  const isLong = Math.abs(value) < 0.1 || Math.abs(value) >= 1e6
+  const isLong = Math.abs(value) < 1 || Math.abs(value) >= 1e6
   return formatElement(value, dtype, isLong ? 2 : 3)
 }
 
@@ -35,7 +35,7 @@ export function sliceFrame(heatmap: HeatmapPayload): Frame {
   let size = sliceSize([rows, columns])
   const printed = printedValues(heatmap)
   if (printed)
-    size = [Math.max(size[0], rows * 22), columns * Math.ceil(Math.max(size[1] / columns, widthToPrint(printed)))]
+    size = [Math.max(size[0], rows * 22), columns * Math.ceil(Math.max(size[1] / columns, widthToPrint(printed) + 4))]
   const left = shape.length < 2 && !rowLabels ? 4 : labelWidth(rowLabels ?? [String(rows - 1)])
   const below = columnLabels && mustTurn(heatmap, size[1]) ? labelWidth(columnLabels) : 20
   return { size, margins: [left, below], xLabel, yLabel }
@@ -65,6 +65,6 @@ export function sliceAxes(heatmap: HeatmapPayload, [height, width]: Pair, start:
         ? []
         : indexTicks(start[0], span[0], height, rowLabels ? LABEL_PITCH : 20, rowLabels),
     x: shape.length < 1 ? [] : indexTicks(start[1], span[1], width, columnPitch, columnLabels),
-    turnedWidth: turned ? Math.max(LABEL_PITCH, Math.min(width / span[1], 40)) : undefined,
+    turnedWidth: turned ? Math.max(LABEL_PITCH, Math.min(width / span[1] - 4, 40)) : undefined,
   }
 }

@@ -42,7 +42,7 @@ export function picture(png: string, [height, width]: readonly number[], alt: st
 
 /** The outermost element of every display. Its classes keep MathJax from typesetting a label with `$` in it. */
 export function card(...children: Child[]): Markup {
-  const style = 'font-size:12px;line-height:1.5;padding:2px 0'
+  const style = 'font-size:12px;line-height:1.5;padding:4px 0'
   return element('div', { class: 'warpbook tex2jax_ignore mathjax_ignore', style }, ...children)
 }
 
@@ -56,7 +56,7 @@ export function fact([label, text]: readonly [string, string]): Markup {
 }
 
 export function note(text: string): Markup {
-  return div(`${MUTED};margin-top:4px;max-width:760px`, text)
+  return div(`${MUTED};margin-top:4px;max-width:860px`, text)
 }
 
 export function badge(text: string, color: string): Markup {

@@ -9,6 +9,7 @@ export function summaryMarkup(summary: SummaryPayload, { device }: RunDetails = 
     div(
       'display:flex;flex-wrap:wrap;align-items:center;gap:2px 14px',
       span(`${MONOSPACE};font-weight:600`, formatType(dtype, shape)),
+      shape.includes(0) && span('', 'empty'),
       ...summary.facts.map(fact),
       histogram !== '' && sparklineMarkup(histogram),
       ...describeNonFinite(summary.nonFinite).map(({ text }) => badge(text, ALARM)),
@@ -22,6 +23,7 @@ export function summaryMarkup(summary: SummaryPayload, { device }: RunDetails = 
 export function summaryText(summary: SummaryPayload): string {
   const line = textLine(
     formatType(summary.dtype, summary.shape),
+    summary.shape.includes(0) && 'empty',
     ...summary.facts.map((pair) => pair.join(' ')),
     sparklineText(summary.histogram),
     ...describeNonFinite(summary.nonFinite).map(({ text }) => text),

@@ -1,0 +1,135 @@
+// Times the displays against their targets, from the call to the JSON that leaves the kernel.
+import * as wb from 'warpbook'
+import type { Bundle, Comm } from '../../dist/display/host.js'
+
+/** Loads a module of the package that it does not export. */
+const load = (path: string): Promise<unknown> => import(new URL(path, import.meta.resolve('warpbook')).href)
+const displays = (await load('display/index.js')) as typeof import('../../dist/display/index.js')
+const { finishCell, setDisplayHost } = (await load('display/host.js')) as typeof import('../../dist/display/host.js')
+const { MIME_TYPE } = (await load('display/view/payload.js')) as typeof import('../../dist/display/view/payload.js')
+
+const RUNS = 11
+const LOOP_PAIRS = 7
+const LOOP_SECONDS = 2
+
+const device = wb.zeros([]).device
+const isCpu = device === 'cpu'
+const results: Record<string, Record<string, string | number>> = {}
+
+let lastBundle: Bundle
+let lastBytes = 0
+let openComm: (comm: Comm, data: unknown) => void
+
+function send(bundle: Bundle): void {
+  lastBundle = bundle
+  lastBytes = Buffer.byteLength(JSON.stringify(bundle))
+}
+
+setDisplayHost({
+  show: send,
+  update: send,
+  onComm(_target, open) {
+    openComm = open
+  },
+})
+
+function milliseconds(run: () => void): number {
+  wb.synchronize()
+  const start = performance.now()
+  run()
+  wb.synchronize()
+  return performance.now() - start
+}
+
+function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]
+}
+
+function measure(name: string, target: string, run: () => void): void {
+  const first = milliseconds(run)
+  const later = median(Array.from({ length: RUNS }, () => milliseconds(run)))
+  results[name] = {
+    first: `${first.toFixed(0)} ms`,
+    median: `${later.toFixed(1)} ms`,
+    KB: Math.round(lastBytes / 1000),
+    target,
+  }
+}
+
+function requestTile(source: unknown, span: number): void {
+  const window = { slice: 0, start: [span, span], stop: [2 * span, 2 * span], block: [span / 256, span / 256] }
+  const comm: Comm = {
+    send(reply, buffers) {
+      if (!buffers) throw new Error(JSON.stringify(reply))
+      lastBytes = buffers[0].byteLength
+    },
+    onMessage: (handler) => handler({ id: 0, type: 'tile', source, window }, []),
+    onClose() {},
+  }
+  openComm(comm, {})
+}
+
+function measurePictures(): void {
+  const side = isCpu ? 4096 : 32768
+  const x = wb.randn([side, side])
+  wb.eval(x)
+  measure(`heatmap ${side}×${side}`, isCpu ? '100 ms' : '30 ms, 200 KB', () => displays.heatmap(x))
+  const { source } = lastBundle.metadata[MIME_TYPE] as { source: string }
+  measure('tile at 2× zoom', '', () => requestTile(source, side / 2))
+  measure('tile of exact values', '', () => requestTile(source, 256))
+  measure(`summary ${side}×${side}`, '', () => displays.display(x))
+  measure(`histogram ${side}×${side}`, '', () => displays.histogram(x))
+}
+
+/** The parameters of a transformer of 25 blocks. */
+function measureGradTable(): void {
+  const width = isCpu ? 128 : 768
+  const matrices = [
+    [width, 3 * width],
+    [width, width],
+    [width, 4 * width],
+    [4 * width, width],
+  ]
+  const block = [...matrices, ...matrices.map(([, columns]) => [columns]), ...Array(4).fill([width])]
+  const parameters = Array.from({ length: 300 }, (_, index) => wb.parameter(wb.randn(block[index % block.length])))
+  for (const parameter of parameters) parameter.square().sum().backward()
+  wb.eval(...parameters.flatMap(({ grad }) => grad ?? []))
+  measure(`gradTable, 300 parameters of width ${width}`, isCpu ? '' : '30 ms', () => displays.gradTable(parameters))
+}
+
+function measureLiveViews(): void {
+  const model = wb.nn.sequential(wb.nn.linear(784, 256), wb.nn.relu(), wb.nn.linear(256, 10))
+  const adam = wb.optim.adam(model.parameters(), { lr: 1e-4 })
+  const [pixels, labels] = [wb.rand([8192, 784]), wb.randint(0, 10, [8192])]
+  const step = (): wb.Tensor => {
+    const rows = wb.randint(0, 8192, [256])
+    const loss = wb.crossEntropy(model.forward(pixels.take(rows)), labels.take(rows))
+    adam.zeroGrad()
+    loss.backward()
+    adam.step()
+    return loss
+  }
+  const plain = (steps: number) => (): void => {
+    for (let index = 0; index < steps; index++) step()
+  }
+  const watched = (steps: number) => (): void => {
+    const curve = displays.plot.live()
+    for (const _ of displays.progress(steps)) curve.add(step())
+    finishCell()
+  }
+  watched(200)()
+  const steps = Math.ceil((LOOP_SECONDS * 1000 * 200) / milliseconds(plain(200)))
+  const pairs = Array.from({ length: LOOP_PAIRS }, () => [milliseconds(plain(steps)), milliseconds(watched(steps))])
+  const perStep = (median(pairs.map(([without]) => without)) / steps) * 1000
+  const overhead = median(pairs.map(([without, withViews]) => withViews / without - 1))
+  results[`live plot and progress, ${perStep.toFixed(0)} µs step`] = {
+    median: `${(overhead * 100).toFixed(1)}% slower`,
+    target: '5%',
+  }
+}
+
+measurePictures()
+measureGradTable()
+measureLiveViews()
+console.log(`Displays on ${device}: the first call, then the median of ${RUNS}`)
+console.table(results)
