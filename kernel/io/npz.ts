@@ -1,4 +1,5 @@
 import type AdmZip from 'adm-zip'
+import type { ZipInputFile } from 'fflate'
 import { itemSize, type Tensor } from '../tensor/index.js'
 import { type ByteSink, type ByteSource, memorySource, wrongFormat } from './bytes.js'
 import { about, FileError, quote } from './file-error.js'
@@ -57,6 +58,22 @@ export function readNpz(source: ByteSource, device: string | undefined): [string
     })
 }
 
+/** An uncompressed entry. It is the library's `ZipPassThrough` with Node's much faster checksum. */
+class StoredEntry implements ZipInputFile {
+  readonly compression = STORED
+  size = 0
+  crc = 0
+  ondata: ZipInputFile['ondata']
+
+  constructor(readonly filename: string) {}
+
+  push(chunk: Uint8Array, final = false): void {
+    if (chunk.length > 0) this.crc = library('node:zlib').crc32(chunk, this.crc)
+    this.size += chunk.length
+    this.ondata?.(null, chunk as Uint8Array<ArrayBuffer>, final)
+  }
+}
+
 /** Writes tensors as a .npz file, a chunk at a time. */
 export function writeNpz(sink: ByteSink, tensors: [string, Tensor][], compress: boolean): void {
   const entryBytes = ([name, tensor]: [string, Tensor]): number =>
@@ -66,13 +83,13 @@ export function writeNpz(sink: ByteSink, tensors: [string, Tensor][], compress: 
     ENTRY_OVERHEAD_BYTES
   requireWithinLimit(tensors.reduce((total, entry) => total + entryBytes(entry), 0))
 
-  const { Zip, ZipDeflate, ZipPassThrough } = library('fflate')
+  const { Zip, ZipDeflate } = library('fflate')
   const archive = new Zip((error, chunk) => {
     if (error) throw error
     sink(chunk)
   })
   for (const [name, tensor] of tensors) {
-    const entry = new (compress ? ZipDeflate : ZipPassThrough)(`${name}.npy`)
+    const entry = new (compress ? ZipDeflate : StoredEntry)(`${name}.npy`)
     archive.add(entry)
     writeNpy((chunk) => entry.push(chunk), tensor)
     entry.push(new Uint8Array(0), true)

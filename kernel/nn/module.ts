@@ -24,7 +24,7 @@ function* walk(owner: object, prefix = '', owners = new Set<object>()): Generato
   owners.delete(owner)
 }
 
-function stateOf(module: Module): [string, Tensor][] {
+function stateOf(module: Module<unknown>): [string, Tensor][] {
   return [...walk(module)].filter((entry): entry is [string, Tensor] => entry[1] instanceof Tensor)
 }
 
@@ -38,12 +38,12 @@ function stateOf(module: Module): [string, Tensor][] {
  *   forward(x: Tensor) { return x.add(this.inner.forward(x).relu()) }
  * }
  */
-export abstract class Module {
+export abstract class Module<Output = Tensor> {
   /** Whether dropout is on. `train()` and `eval()` set it for a module and all that it holds. */
   training = true
 
-  /** Computes the module's result. A subclass may take any arguments. */
-  abstract forward(...inputs: unknown[]): Tensor
+  /** The result. A subclass may take any arguments, and extends `Module<T>` to return a `T`. */
+  abstract forward(...inputs: unknown[]): Output
 
   /** The parameters that need gradients, by name. One that is shared appears once. */
   parameters(): Record<string, Tensor> {
