@@ -5,7 +5,7 @@ import { seriesColor } from '../../kernel/display/view/colors.js'
 import { counted, formatNumber, textLine, VALUE_DIGITS } from '../../kernel/display/view/format.js'
 import { element, type Markup, px } from '../../kernel/display/view/markup.js'
 import type { ChartPayload } from '../../kernel/display/view/payload.js'
-import { areaOf, create, OWN_KEYS, onKeys, pointerIn, toDom } from './dom.js'
+import { areaOf, create, onKeys, pointerIn, toDom } from './dom.js'
 import { Readout } from './readout.js'
 
 /** A place on the x axis where the cursor can rest. */
@@ -66,7 +66,6 @@ export function chartView(chart: ChartPayload): HTMLElement {
     tabindex: 0,
     role: 'application',
     'aria-label': label,
-    ...OWN_KEYS,
   })
   areaOf(root).append(cursor, surface)
   root.append(readout.node)

@@ -27,11 +27,8 @@ export function create<Tag extends keyof HTMLElementTagNameMap>(
   return node as HTMLElementTagNameMap[Tag]
 }
 
-/** Keeps JupyterLab's shortcuts off a control: there, arrows change cell, Enter edits and `0 0` restarts the kernel. */
-export const OWN_KEYS = { 'data-lm-suppress-shortcuts': 'true' }
-
 export function button(content: Child, onClick: () => void, attributes: Attributes = {}): HTMLButtonElement {
-  const node = create('button', { type: 'button', class: 'warpbook-button', ...OWN_KEYS, ...attributes }, content)
+  const node = create('button', { type: 'button', class: 'warpbook-button', ...attributes }, content)
   node.addEventListener('click', onClick)
   return node
 }
@@ -47,15 +44,15 @@ export function pointerIn(node: HTMLElement, { clientX, clientY }: MouseEvent): 
   return [clientY - top, clientX - left]
 }
 
-/** Runs the action for a key and keeps the key from the notebook. Escape hands the keyboard back to the cell. */
+export function isShortcut({ ctrlKey, metaKey, altKey, shiftKey, key }: KeyboardEvent): boolean {
+  return ctrlKey || metaKey || altKey || (shiftKey && key === 'Enter')
+}
+
 export function onKeys(node: HTMLElement, actions: Record<string, (event: KeyboardEvent) => void>): void {
   node.addEventListener('keydown', (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return
-    if (event.key === 'Escape') node.closest<HTMLElement>('.jp-Cell')?.focus()
-    else if (Object.hasOwn(actions, event.key)) actions[event.key](event)
-    else return
+    if (isShortcut(event) || !Object.hasOwn(actions, event.key)) return
     event.preventDefault()
-    event.stopPropagation()
+    actions[event.key](event)
   })
 }
 

@@ -5,7 +5,7 @@ import type { RowRequest } from '../../kernel/display/view/protocol.js'
 import { sparklineMarkup } from '../../kernel/display/view/sparkline.js'
 import { cellMarkup, isNumeric, tableHeading, VERDICT_COLORS } from '../../kernel/display/view/table.js'
 import { toCsv } from './csv.js'
-import { button, create, messageOf, OWN_KEYS, toDom, toNode } from './dom.js'
+import { button, create, messageOf, toDom, toNode } from './dom.js'
 import { compareCells } from './sorting.js'
 
 type Part = RowRequest['part']
@@ -26,7 +26,6 @@ class TableView {
     type: 'search',
     placeholder: 'Filter',
     'aria-label': 'Filter rows',
-    ...OWN_KEYS,
   })
   /** Only a table of parameters has verdicts, and only its rows open. */
   private readonly verdictColumn: number

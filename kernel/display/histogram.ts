@@ -9,6 +9,8 @@ import { counted, describeNonFinite, formatCount, isFloatType } from './view/for
 const DEFAULT_BINS = 50
 const MAX_BINS = 500
 const MAX_INTEGER_BINS = 256
+/** Counting takes several times an element's size in scratch memory, so it goes this many elements at a time. */
+const CHUNK = 2 ** 22
 
 export interface HistogramOptions {
   title?: string
@@ -70,16 +72,23 @@ function chooseBins([min, max]: [number, number], isInteger: boolean, { bins, ra
   return { low: min, high: max, bins: bins ?? DEFAULT_BINS }
 }
 
-function countInBins(values: Tensor, { low, high, bins }: Binning): number[] {
-  const x = values.cast('float64').reshape([values.size])
+/** The bin of each element, or one past the last bin for those in none. */
+function binsOf(x: Tensor, { low, high, bins }: Binning): Tensor {
   // Multiplying before dividing keeps a whole number on an edge in its own bin; the power of two prevents overflow.
   const shrink = Math.max(-low, high) > 1e300 ? 2 ** -12 : 1
-  const place = x
-    .mul(shrink)
-    .sub(low * shrink)
-    .mul(bins)
-    .div(high * shrink - low * shrink)
-  const bin = where(x.ge(low).and(x.le(high)), place.floor().minimum(bins - 1), bins)
-  const [{ counts }] = readGroups([{ counts: bincount(bin.cast('int32'), { minLength: bins + 1 }) }])
-  return Array.from(counts.subarray(0, bins))
+  const offset = (shrink === 1 ? x : x.mul(shrink)).sub(low * shrink)
+  const place = offset.mul(bins).div(high * shrink - low * shrink)
+  return where(x.ge(low).and(x.le(high)), place.minimum(bins - 1), bins).cast('int32')
+}
+
+function countInBins(x: Tensor, binning: Binning): number[] {
+  const flat = x.reshape([x.size])
+  const totals = Array<number>(binning.bins).fill(0)
+  for (let start = 0; start < x.size; start += CHUNK) {
+    const bins = binsOf(flat.slice([start, Math.min(start + CHUNK, x.size)]).cast('float64'), binning)
+    evaluate(bins)
+    const counts = bincount(bins, { minLength: binning.bins + 1 }).data()
+    for (const bin of totals.keys()) totals[bin] += Number(counts[bin])
+  }
+  return totals
 }

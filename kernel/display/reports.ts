@@ -28,7 +28,7 @@ export function gradcheckBundle({ ok, inputs }: GradcheckReport, title = 'Gradie
   )
   const notes: string[] = []
   const rows = readings.flatMap(({ analytic, numeric }, input) => {
-    const differences = analytic.map((value, index) => differenceOf(value, numeric[index]))
+    const differences = Float64Array.from(analytic, (value, index) => differenceOf(value, numeric[index]))
     const badness = (index: number): number => (Number.isNaN(differences[index]) ? Infinity : differences[index])
     const indices = [...differences.keys()]
     if (!ok || indices.length > MAX_ELEMENTS_PER_INPUT) indices.sort((a, b) => badness(b) - badness(a) || a - b)

@@ -1,7 +1,7 @@
 // Chooses a heatmap's colour range, and which extreme of each block its cell shows.
 import type { Extremes } from './pooling.js'
 import { type Floats, sampleStride } from './statistics.js'
-import { isDiverging, positionScale } from './view/colors.js'
+import { isDiverging, placer, positionScale } from './view/colors.js'
 import type { ColorScale } from './view/payload.js'
 
 const SAMPLE_SIZE = 4096
@@ -119,7 +119,7 @@ export function chooseShading(
 /** For each block: NaN if it has one, else an infinity, else a value off the scale, else the less usual extreme. */
 export function mostExtreme({ lows, highs }: Extremes, { scale, usual }: Shading): Floats {
   if (lows === highs) return lows
-  const position = positionScale(scale)
+  const position = placer(scale)
   const oddness = (value: number): number => {
     if (value >= scale.low && value <= scale.high) return Math.abs(position(value) - usual)
     // Zero is always off a log scale, and in sparse data it is the usual value.

@@ -1,4 +1,5 @@
 // Answers the extension's requests for more detail than an output holds, without keeping large tensors alive.
+import { type Context, createContext, runInContext } from 'node:vm'
 import { LRUCache } from 'lru-cache'
 import { type Tensor, tensor } from '../tensor/index.js'
 import { variableOf } from '../tensor/tensor.js'
@@ -23,6 +24,8 @@ const sources = new LRUCache<string, Source>({ max: MAX_SOURCES })
 const copies = new LRUCache<Tensor, true>({ maxSize: MAX_COPIED_BYTES })
 const listening = new WeakSet<DisplayHost>()
 const latestLarge: { tensor?: Tensor } = {}
+
+let checkpointing: Context | undefined
 
 function releaseLatest(): void {
   latestLarge.tensor = undefined
@@ -58,6 +61,15 @@ export function holdForZoom(x: Tensor): () => Tensor {
   return holdWeakly(copy)
 }
 
+/**
+ * A new WeakRef keeps its target alive until the next microtask checkpoint, so a training loop that showed a table each
+ * epoch would keep every epoch's gradients. A context with a queue of its own has a checkpoint after every script.
+ */
+function unpinWeakTargets(): void {
+  checkpointing ??= createContext({}, { microtaskMode: 'afterEvaluate' })
+  runInContext('', checkpointing)
+}
+
 function answer(comm: Comm, { id, ...request }: Request & Pick<Reply, 'id'>): void {
   const reply = (fields: Omit<Reply, 'id'>, buffers?: Uint8Array[]): void => comm.send({ id, ...fields }, buffers)
   try {
@@ -82,6 +94,7 @@ export function offer(makeSource: () => Source): string | undefined {
   listen(host)
   const name = crypto.randomUUID()
   sources.set(name, makeSource())
+  unpinWeakTargets()
   return name
 }
 

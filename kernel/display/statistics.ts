@@ -13,17 +13,22 @@ export function measurable(x: Tensor): Tensor {
   return x.detach().cast(isWide ? 'float64' : 'float32')
 }
 
-export type Readings<Group> = { [Name in keyof Group]: Float64Array }
+export type Readings<Group> = { [Name in keyof Group]: Floats }
 
-/** Reads every tensor of every group with one wait for the device. */
+/** Reads every tensor of every group with one wait for the device. Each is of floats, or is one count. */
 export function readGroups<Group extends Partial<Record<keyof Group, Tensor>>>(groups: Group[]): Readings<Group>[] {
-  const arrays = readAll(groups.flatMap((group) => Object.values<Tensor>(group as Record<string, Tensor>)))
+  const tensors: Tensor[] = []
+  for (const group of groups) for (const name in group) tensors.push(group[name] as Tensor)
+  const arrays = readAll(tensors)
   let next = 0
-  const widen = (array: (typeof arrays)[number]): Float64Array =>
-    array instanceof BigInt64Array ? Float64Array.from(array, Number) : new Float64Array(array)
-  return groups.map(
-    (group) => Object.fromEntries(Object.keys(group).map((name) => [name, widen(arrays[next++])])) as Readings<Group>,
-  )
+  return groups.map((group) => {
+    const readings = {} as Record<keyof Group, unknown>
+    for (const name in group) {
+      const array = arrays[next++]
+      readings[name] = array instanceof BigInt64Array ? Float64Array.of(Number(array[0])) : array
+    }
+    return readings as Readings<Group>
+  })
 }
 
 function greatestCommonDivisor(a: number, b: number): number {
@@ -76,8 +81,8 @@ export function sparklineOf(sample: ArrayLike<number>, extent: [number, number] 
   if (!extent || extent[0] === extent[1]) return ''
   // Halves, because the width of a float64 tensor's extent can overflow.
   const low = extent[0] / 2
-  const width = extent[1] / 2 - low
-  const counts = new Uint32Array(bins)
+  const width = extent[1] / 2 - low || Number.MIN_VALUE
+  const counts = Array<number>(bins).fill(0)
   for (let index = 0; index < sample.length; index++) {
     if (Number.isFinite(sample[index]))
       counts[Math.min(bins - 1, Math.floor(((sample[index] / 2 - low) / width) * bins))]++

@@ -99,6 +99,11 @@ describe('histogram', () => {
     fc.assert(property, SEEDED)
   })
 
+  test('counts a tensor of several chunks', () => {
+    const x = wb.arange(2 ** 22 + 5).mod(3)
+    expect(shown(x, { bins: 3 }).payload.series[0].y).toEqual([1398103, 1398103, 1398103])
+  })
+
   test('gives integers a bin each', () => {
     const [series] = shown(wb.tensor(Int32Array.of(3, 5, 5))).payload.series
     expect(series).toMatchObject({ x: [2.5, 3.5, 4.5, 5.5], y: [1, 0, 2] })

@@ -1,7 +1,8 @@
 import { lab, rgb } from 'd3-color'
+import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { chooseShading } from '../../kernel/display/shading.js'
-import { Level, levelsOf, paletteOf } from '../../kernel/display/view/colors.js'
+import { Level, levelsOf, paletteOf, placer, positionScale } from '../../kernel/display/view/colors.js'
 
 const scaleFor = (values: number[], type?: 'log') => {
   const floats = Float64Array.from(values)
@@ -59,6 +60,16 @@ describe('the colour range', () => {
     expect(scaleFor([0, 1e-6, 1e-3, 1], 'log')).toMatchObject({ type: 'log', low: 1e-6, high: 1 })
     expect(scaleFor([-100, 0, 0.01, 1], 'log')).toMatchObject({ type: 'symlog', low: -100, high: 100 })
   })
+})
+
+test('the fast placing of cells agrees with the scale that labels the colour bar', () => {
+  const number = fc.integer({ min: -1000, max: 1000 })
+  const property = fc.property(number, number, number, (...numbers) => {
+    const [low, value, high] = numbers.sort((a, b) => a - b)
+    const scale = { type: 'linear', low, high, constant: 1 } as const
+    expect(placer(scale)(value)).toBeCloseTo(positionScale(scale)(value), 12)
+  })
+  fc.assert(property, { seed: 7 })
 })
 
 test('levels run from 6 to 254, as saved notebooks expect', () => {

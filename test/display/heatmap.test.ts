@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { decodeOverview } from '../../extension/src/heatmap/tiles.js'
 import { parseBundle } from '../../extension/src/schema.js'
 import { setDisplayHost, startCell } from '../../kernel/display/host.js'
-import { heatmap } from '../../kernel/display/index.js'
+import { gradTable, heatmap } from '../../kernel/display/index.js'
 import { pool } from '../../kernel/display/pooling.js'
 import { Level } from '../../kernel/display/view/colors.js'
 import * as wb from '../../kernel/tensor/index.js'
@@ -219,6 +219,23 @@ describe('tiles', () => {
     await collect()
     expect(corners()).toEqual([[1], [1], expect.stringMatching(/has been freed/)])
     expect(named.size).toBe(1100 * 1100)
+  })
+
+  test('do not keep what a synchronous loop showed, in heatmaps or in gradient tables', () => {
+    const w = wb.parameter(wb.ones([1100, 1100]))
+    const liveAfter = (steps: number) => {
+      for (let step = 0; step < steps; step++) {
+        w.zeroGrad()
+        w.square().sum().backward()
+        heatmap(w.mul(2))
+        heatmap(w)
+        gradTable({ w })
+        w.assign(w.add(1))
+      }
+      return wb.memory().live
+    }
+    const early = liveAfter(1)
+    expect(liveAfter(6) - early).toBeLessThan(w.size * 4)
   })
 
   test('are not offered where the host has no comms', () => {

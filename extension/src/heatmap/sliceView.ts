@@ -7,7 +7,7 @@ import { sliceAxes, sliceFrame } from '../../../kernel/display/view/heatmapAxes.
 import { px } from '../../../kernel/display/view/markup.js'
 import type { HeatmapPayload, Pair } from '../../../kernel/display/view/payload.js'
 import { cellCounts } from '../../../kernel/display/view/protocol.js'
-import { areaOf, button, create, messageOf, OWN_KEYS, onKeys, pointerIn, toDom } from '../dom.js'
+import { areaOf, button, create, messageOf, onKeys, pointerIn, toDom } from '../dom.js'
 import { Readout } from '../readout.js'
 import { paint } from './paint.js'
 import {
@@ -58,7 +58,6 @@ export class SliceView {
       tabindex: 0,
       role: 'application',
       'aria-label': label,
-      ...OWN_KEYS,
     })
     const picture = toDom(frameMarkup(frame, { x: [], y: [] }, [outline()], colorBar(heatmap, frame.size[0])))
     areaOf(picture).append(this.canvas, this.overlay)

@@ -3,7 +3,7 @@ import { asSlices, mosaicLayout, perAxis, product, unravel } from '../../../kern
 import { describeFacets, facetsMarkup, heatmapHeading, type Overview } from '../../../kernel/display/view/heatmap.js'
 import { card } from '../../../kernel/display/view/markup.js'
 import type { HeatmapPayload, Pair } from '../../../kernel/display/view/payload.js'
-import { areaOf, button, create, OWN_KEYS, pointerIn, toDom } from '../dom.js'
+import { areaOf, button, create, pointerIn, toDom } from '../dom.js'
 import { Readout } from '../readout.js'
 import { SliceView } from './sliceView.js'
 import { type AskForTile, decodeOverview, describeCell, savedTile } from './tiles.js'
@@ -56,7 +56,6 @@ function facetedView(heatmap: HeatmapPayload, overview: Overview, single: SliceV
       max: size - 1,
       value: 0,
       'aria-label': `Index on axis ${axis}`,
-      ...OWN_KEYS,
     }),
   )
   const indices = leading.map(() => create('span', { class: 'warpbook-index' }))

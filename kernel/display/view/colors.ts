@@ -26,8 +26,16 @@ export function positionScale(scale: ColorScale): ScaleContinuousNumeric<number,
     : mapping.domain([scale.low, scale.high]).range([0, 1])
 }
 
+/** `positionScale` for values between the ends, several times as fast on a linear scale: it runs for every cell. */
+export function placer(scale: ColorScale): (value: number) => number {
+  const { type, low, high } = scale
+  if (type !== 'linear' || low === high) return positionScale(scale)
+  if (isDiverging(scale)) return (value) => 0.5 + value / 2 / (value < 0 ? -low : high)
+  return (value) => (value - low) / (high - low)
+}
+
 export function levelsOf(values: ArrayLike<number>, scale: ColorScale): Uint8Array {
-  const position = positionScale(scale)
+  const position = placer(scale)
   const levels = new Uint8Array(values.length)
   for (let index = 0; index < values.length; index++) {
     const value = values[index]

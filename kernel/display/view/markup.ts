@@ -72,7 +72,7 @@ export function swatch(color: string, text: string): Markup {
 const ESCAPES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' }
 
 function escapeHtml(text: string): string {
-  return text.replace(/[&<>"]/g, (character) => ESCAPES[character])
+  return /[&<>"]/.test(text) ? text.replace(/[&<>"]/g, (character) => ESCAPES[character]) : text
 }
 
 export function toHtml(node: Child): string {
@@ -85,5 +85,7 @@ export function toHtml(node: Child): string {
     // A picture's address is base64 of our own making, and too long to scan for nothing.
     html += ` ${name}="${name === 'src' ? value : escapeHtml(String(value))}"`
   }
-  return node.tag === 'img' ? `${html}>` : `${html}>${node.children.map(toHtml).join('')}</${node.tag}>`
+  html += '>'
+  for (const child of node.children) html += toHtml(child)
+  return node.tag === 'img' ? html : `${html}</${node.tag}>`
 }

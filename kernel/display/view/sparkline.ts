@@ -5,10 +5,11 @@ const BLOCKS = ' ▁▂▃▄▅▆▇█'
 const TALLEST = BLOCKS.length - 1
 
 /** A bin with anything in it is at least 1 high, so a lone outlier shows. */
-export function toSparkline(counts: ArrayLike<number>): string {
-  const heights = Array.from(counts)
-  const most = Math.max(...heights)
-  return heights.map((count) => (count > 0 ? Math.max(1, Math.round((count / most) * TALLEST)) : 0)).join('')
+export function toSparkline(counts: readonly number[]): string {
+  const most = Math.max(...counts)
+  let sparkline = ''
+  for (const count of counts) sparkline += count > 0 ? Math.max(1, Math.round((count / most) * TALLEST)) : 0
+  return sparkline
 }
 
 export function sparklineText(sparkline: string): string {

@@ -51,9 +51,14 @@ export function tableHeading({ title, subtitle }: TablePayload): Markup {
 
 export function tableMarkup(table: TablePayload): Markup {
   const { columns, rows } = table
-  const styles = columns.map((column) => `padding:2px 8px;text-align:${isNumeric(column) ? 'right' : 'left'}`)
+  // Most cells are numbers and need no style of their own, which halves a long table.
+  const styles = columns.map((column) => (isNumeric(column) ? undefined : 'text-align:left'))
   const head = columns.map(({ name, help }, index) =>
-    element('th', { style: `${styles[index]};border-bottom:1px solid ${RULE}`, title: help }, name),
+    element(
+      'th',
+      { style: `${styles[index] ?? 'text-align:right'};border-bottom:1px solid ${RULE}`, title: help },
+      name,
+    ),
   )
   const body = rows.map((row) =>
     element(
@@ -64,7 +69,7 @@ export function tableMarkup(table: TablePayload): Markup {
   )
   const grid = element(
     'table',
-    { style: 'border-collapse:collapse;margin:0;font-size:12px;white-space:nowrap' },
+    { cellpadding: 4, style: 'border-collapse:collapse;margin:0;text-align:right;font-size:12px;white-space:nowrap' },
     element('thead', {}, element('tr', {}, ...head)),
     element('tbody', {}, ...body),
   )
