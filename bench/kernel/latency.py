@@ -38,6 +38,11 @@ PYTHON = {
     "name": "{i}; see",
     "setup": "import math; seed = 1",
 }
+LOOPS = {
+    "Interrupt of a busy loop": "for (;;);",
+    "Interrupt of an async loop": "for (;;) await new Promise((done) => setTimeout(done, 10))",
+    "Interrupt of matrix products": "for (let m = wb.eye(1024); ; ) m = m.matmul(m)",
+}
 
 
 def register_kernels(data_dir, deno):
@@ -162,6 +167,24 @@ def growth(folder):
     return {"Cell 10": {"warpbook": statistics.median(early)}, "Cell 1,000": {"warpbook": statistics.median(late)}}
 
 
+def interrupt_times(folder):
+    """From the interrupt until a trivial cell has run behind the stopped one."""
+    kernel = ready_kernel("warpbook", folder)
+
+    def time_once(loop):
+        msg_id = kernel.client.execute(loop)
+        time.sleep(1)
+        started = time.perf_counter()
+        kernel.manager.interrupt_kernel()
+        kernel.wait_for_idle(msg_id)
+        kernel.run("trivial", 0)
+        return milliseconds_since(started)
+
+    rows = {label: {"warpbook": statistics.median(time_once(loop) for _ in range(5))} for label, loop in LOOPS.items()}
+    kernel.stop()
+    return rows
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--deno", default=shutil.which("deno"), help="Deno is left out if it is not found")
@@ -174,7 +197,7 @@ def main():
         os.environ["JUPYTER_PREFER_ENV_PATH"] = "0"
         names = register_kernels(folder, options.deno)
         rows = {"Start to first result": start_times(names, folder, options.starts)}
-        rows |= request_times(names, folder) | growth(folder)
+        rows |= request_times(names, folder) | growth(folder) | interrupt_times(folder)
 
     print(f"| Median, ms | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
     for label, row in rows.items():

@@ -8,9 +8,9 @@ interface Gives<T> {
 
 /** The result where no tensor takes part and TypeScript's own rule for the operator decides. */
 type LeftToTypeScript = symbol
-/** The result where a tensor meets something that is neither a tensor nor a number. */
+/** The result where a tensor meets something that is neither a tensor nor a number, nor yet undecided. */
 // biome-ignore lint/suspicious/noConfusingVoidType: no operator gives void, so the compiler can tell it apart
-type Misuse<Other> = [Other] extends [LeftToTypeScript] ? LeftToTypeScript : void
+type Misuse<Other> = [Other] extends [LeftToTypeScript] ? Tensor : void
 
 // biome-ignore lint/suspicious/noExplicitAny: an untyped operand may be a tensor or a number, and so may the result
 type Untyped = any

@@ -39,7 +39,7 @@ export class Server {
   private isWorking = false
   private job: Job | undefined
   private interruption: Promise<void> | undefined
-  private latestCell: { header: Header; silent: boolean } | undefined
+  private latestCell: Header | undefined
   private executionCount = 0
   private awaitedInput: number | undefined
 
@@ -96,7 +96,7 @@ export class Server {
 
   /** Text from a file descriptor says nothing of its origin, so it goes to the latest cell. */
   private writeUntraced(name: StreamName, text: string): void {
-    if (this.latestCell && !this.latestCell.silent) this.outbox.write(this.latestCell.header, name, text)
+    if (this.latestCell && this.job?.request.content.silent !== true) this.outbox.write(this.latestCell, name, text)
   }
 
   private publishStatus(state: string, request?: Incoming): void {
@@ -161,7 +161,7 @@ export class Server {
   private async delegate(request: Incoming): Promise<void> {
     const { header, content, buffers } = request
     const isCell = header.msg_type === 'execute_request'
-    if (isCell) this.latestCell = { header, silent: content.silent === true }
+    if (isCell && content.silent !== true) this.latestCell = header
     let finish!: Job['finish']
     const done = new Promise<Content | undefined>((resolve) => {
       finish = resolve
@@ -169,9 +169,9 @@ export class Server {
     this.job = { request, done, finish }
     this.mainThread.postMessage({ kind: 'request', request: { header, content, buffers } } satisfies ToMainThread)
     const reply = await done
+    if (isCell) for (const pipe of this.pipes) pipe.drain()
     this.job = undefined
     this.awaitedInput = undefined
-    if (isCell) for (const pipe of this.pipes) pipe.drain()
     this.outbox.flush()
     if (!reply) return
 

@@ -57,6 +57,14 @@ describe('operators on tensors', () => {
       [5, 8],
     ],
     [['-untyped + 1'], [0, -1]],
+    [
+      ['let acc: number | Tensor = 0; for (const x of [t, t]) acc = acc * 2 + x', 'acc as Tensor'],
+      [3, 6],
+    ],
+    [
+      ['let best; for (const x of [t, t]) best = (best ?? 0) + x', 'best'],
+      [2, 4],
+    ],
     [['(await Promise.resolve(t)) * await 2'], [2, 4]],
     [
       ['const w = wb.parameter(t); (w * w).sum().backward(); w.assign(w - 0.25 * w.grad)', 'w'],

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest'
 import { sharedKernel } from './client.js'
 
-const kernel = sharedKernel()
+const LIMIT_IN_FLOATS = 2 ** 24
+const kernel = sharedKernel({ WARPBOOK_MEMORY_LIMIT: String(4 * LIMIT_IN_FLOATS) })
 
 test('a tensor is shown as a rich result, and the displays are preloaded and typed', async () => {
   const { id } = await kernel.run('heatmap(wb.eye(3)); wb.ones([2, 2])')
@@ -28,9 +29,18 @@ test('an error found on the device belongs to its cell, and the next cell works'
   expect(await kernel.value('labels.sum().item()')).toBe('4')
 })
 
-test('unnamed results are freed', async () => {
-  for (let cell = 0; cell < 12; cell++) await kernel.value('wb.rand([2 ** 24])')
-  expect(Number(await kernel.value('wb.memory().peak / 2 ** 26'))).toBeLessThan(9)
+test('a cell that runs out of memory says so, and leaves the memory to the next', async () => {
+  const take = `wb.rand([${0.7 * LIMIT_IN_FLOATS} | 0])`
+  const failed = await kernel.run(`{ const a = ${take}; wb.eval(a); const b = ${take}; wb.eval(b); a.dot(b).item() }`)
+  expect(failed.evalue).toMatch(/out of memory/i)
+  expect((await kernel.run(`{ const c = ${take}; wb.eval(c); console.log(c.max().item() < 1) }`)).stdout).toBe('true\n')
+})
+
+test('unnamed tensors that cells displayed are freed', async () => {
+  const quarter = `wb.rand([${LIMIT_IN_FLOATS / 4}]).reshape([1024, -1])`
+  for (let cell = 0; cell < 20; cell++) {
+    expect((await kernel.run(cell % 4 === 0 ? `heatmap(${quarter})` : quarter)).traceback).toBe('')
+  }
 })
 
 test('an interrupt never leaves a model half updated, and restores the gradient mode', async () => {
@@ -50,9 +60,9 @@ test('an interrupt never leaves a model half updated, and restores the gradient 
 })
 
 test('an interrupt stops a long queue of work on the device', async () => {
-  const id = kernel.submit('let m = wb.eye(512); console.log("go"); for (let i = 0; i < 1e9; i++) m = m.matmul(m)')
+  const id = kernel.submit('let m = wb.eye(64); console.log("go"); for (let i = 0; i < 1e9; i++) m = m.matmul(m)')
   await kernel.printed(id, 'go')
   await kernel.interrupt()
   expect((await kernel.finished(id)).ename).toBe('InterruptError')
-  expect(await kernel.value('m.sum().item()')).toBe('512')
+  expect(await kernel.value('m.sum().item()')).toBe('64')
 })

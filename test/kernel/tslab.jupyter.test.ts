@@ -50,7 +50,7 @@ test.each(['tslab', 'warpbook'])('warpbook/tslab gives typed tensors and display
   ])
   const html = (cell) => outputs[cell].map((output) => joined(output.data['text/html']))
   expect(shown(outputs[1]).text).toBe('[ [ 2, 4 ], [ 6, 8 ] ]\n')
-  expect(html(2)).toEqual([expect.stringMatching(/<img|<table/)])
+  expect(html(2)).toEqual([expect.stringMatching(/float32 \[2, 2\].*background/s)])
   expect(html(3)).toEqual([expect.stringMatching(/<table.*weight/s)])
   expect(html(4)).toEqual([expect.stringMatching(/3\s*\/\s*3/)])
 })
