@@ -70,7 +70,8 @@ function statisticsOf(original: Tensor): Statistics {
     ['std', formatNumber(std)],
   ]
   if (zeroShare >= 0.01) facts.push(['zeros', formatPercent(zeroShare)])
-  return { facts, nonFinite, histogram: x.size > BINS ? sparklineOf(read.sample, extent, BINS) : '' }
+  const bins = isFloatType(original.dtype) ? BINS : Math.min(BINS, max - min + 1)
+  return { facts, nonFinite, histogram: x.size > BINS ? sparklineOf(read.sample, extent, bins) : '' }
 }
 
 export function summaryBundle(x: Tensor): Bundle {

@@ -97,6 +97,12 @@ test('a confusion matrix has its class names and counts in every form', () => {
   expect(output.payload.values).toEqual([50, 3, 7, 1200])
 })
 
+test('as text, facets stand side by side in shades', () => {
+  const slices = wb.tensor([0, 0.5, 1]).reshape([3, 1, 1]).expand([3, 2, 20])
+  const line = ['·', '▒', '█'].map((shade) => shade.repeat(20)).join(' ')
+  expect(shown(slices).text.split('\n').slice(1)).toEqual([line, line, '0 ·░▒▓█ 1'])
+})
+
 test('the PNG is blue below zero, near white at zero and red above', () => {
   const { data, width, palette = [] } = shown([[-1, 0, 1]]).picture
   const [negative, zero, positive] = [0, width >> 1, width - 1].map((pixel) => palette[data[pixel]])

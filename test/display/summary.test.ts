@@ -77,6 +77,10 @@ test('the histogram shows a lone outlier that its sample misses', () => {
   expect(shown(wb.tensor(values)).payload.histogram).toBe(`8${'0'.repeat(22)}1`)
 })
 
+test('a few distinct integers get a bin each', () => {
+  expect(shown(wb.arange(100).mod(4).minimum(2).cast('int32')).payload.histogram).toBe('448')
+})
+
 test('the device is named only in the metadata', () => {
   const x = wb.tensor(noise(500))
   const output = shown(x)

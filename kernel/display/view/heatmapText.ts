@@ -1,11 +1,14 @@
 import { isDiverging, Level, positionOfLevel } from './colors.js'
 import { describeNonFinite, formatNested, formatNumber, formatType, textLine } from './format.js'
-import { asSlices, mosaicLayout } from './geometry.js'
+import { asSlices, mosaicLayout, perAxis } from './geometry.js'
 import { extentFacts } from './heatmap.js'
 import { printedValues } from './heatmapAxes.js'
+import { library } from './libraries.js'
 import type { HeatmapPayload, Pair } from './payload.js'
 
 const MAX_SIZE: Pair = [16, 64]
+/** Beyond this many, values off the scale are ordinary, and get the shade of its end instead of a mark. */
+const MAX_MARKED_OUTLIERS = 64
 const SEQUENTIAL_SHADES = '·░▒▓█'
 const DIVERGING_SHADES = '=-·+#'
 /** Cells that must not be lost, the least urgent first. */
@@ -29,35 +32,46 @@ function labelledGrid({ shape, rowLabels, columnLabels }: HeatmapPayload, texts:
   return lines.map((line) => line.map((text, column) => text.padStart(widths[column])).join('  ')).join('\n')
 }
 
-/** The overview in characters, its facets stacked. Each shows the mean shade of its cells, or the most urgent mark. */
+/** The overview in characters, laid out as the picture is. Each is its cells' mean shade, or their most urgent mark. */
 function shadedGrid(heatmap: HeatmapPayload, levels: Uint8Array): string {
-  const columns = mosaicLayout(heatmap).cells[1]
-  const rows = levels.length / columns
-  const [down, across] = [Math.ceil(rows / MAX_SIZE[0]), Math.ceil(columns / MAX_SIZE[1])]
+  const { facets, cells } = mosaicLayout(heatmap)
+  const grid = [Math.ceil(facets / heatmap.mosaic.across), heatmap.mosaic.across]
+  const block = perAxis((axis) => Math.ceil(cells[axis] / Math.floor(MAX_SIZE[axis] / grid[axis])))
   const shades = isDiverging(heatmap.scale) ? DIVERGING_SHADES : SEQUENTIAL_SHADES
-  const character = (top: number, left: number): string => {
+  const counts = new Uint32Array(256)
+  for (let cell = 0; cell < levels.length; cell++) counts[levels[cell]]++
+  const marks = MARKS.filter(
+    ([level]) => counts[level] > 0 && (level < Level.under || counts[level] <= MAX_MARKED_OUTLIERS),
+  )
+  const urgencies = Int8Array.from(counts, (_, level) => marks.findIndex(([marked]) => marked === level))
+
+  const character = (facet: number, top: number, left: number): string => {
     let [urgency, total, count] = [-1, 0, 0]
-    for (let row = top; row < Math.min(top + down, rows); row++) {
-      for (let column = left; column < Math.min(left + across, columns); column++, count++) {
-        const level = levels[row * columns + column]
-        if (level >= Level.first) total += positionOfLevel(level)
-        else
-          urgency = Math.max(
-            urgency,
-            MARKS.findIndex(([marked]) => marked === level),
-          )
+    for (let row = top; row < Math.min(top + block[0], cells[0]); row++) {
+      for (let column = left; column < Math.min(left + block[1], cells[1]); column++, count++) {
+        const level = levels[(facet * cells[0] + row) * cells[1] + column]
+        total += positionOfLevel(level)
+        urgency = Math.max(urgency, urgencies[level])
       }
     }
-    return urgency >= 0 ? MARKS[urgency][1] : shades[Math.round((total / count) * (shades.length - 1))]
+    return urgency >= 0 ? marks[urgency][1] : shades[Math.round((total / count) * (shades.length - 1))]
   }
-  const lines = Array.from({ length: Math.ceil(rows / down) }, (_, line) =>
-    Array.from({ length: Math.ceil(columns / across) }, (_, place) => character(line * down, place * across)).join(''),
-  )
+  const { range } = library('d3-array')
+  const facetLine = (facet: number, top: number): string =>
+    range(0, cells[1], block[1])
+      .map((left) => character(facet, top, left))
+      .join('')
+  const bands = range(0, facets, grid[1]).map((first) => {
+    const inBand = range(first, Math.min(first + grid[1], facets))
+    return range(0, cells[0], block[0])
+      .map((top) => inBand.map((facet) => facetLine(facet, top)).join(' '))
+      .join('\n')
+  })
   const key = textLine(
     heatmap.extent && `${formatNumber(heatmap.scale.low)} ${shades} ${formatNumber(heatmap.scale.high)}`,
-    ...MARKS.filter(([level]) => levels.includes(level)).map(([, mark, meaning]) => `${mark} ${meaning}`),
+    ...marks.map(([, mark, meaning]) => `${mark} ${meaning}`),
   )
-  return [...lines, key].join('\n')
+  return `${bands.join('\n\n')}\n${key}`
 }
 
 export function heatmapText(heatmap: HeatmapPayload, levels: Uint8Array): string {
