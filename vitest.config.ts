@@ -1,11 +1,17 @@
 import { defineConfig } from 'vitest/config'
 
+const NEEDS_PYTHON = ['test/**/*.{jupyter,python}.test.ts', 'test/browser/**/*.test.ts']
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     pool: 'forks',
     // The limits only catch hangs: speed is judged by the benchmarks.
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    projects: [
+      // These need only Node, so they also run from the offline archive.
+      { extends: true, test: { name: 'core', include: ['test/**/*.test.ts'], exclude: NEEDS_PYTHON } },
+      { extends: true, test: { name: 'python', include: NEEDS_PYTHON } },
+    ],
   },
 })

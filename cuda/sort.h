@@ -12,7 +12,7 @@ template <class Key> constexpr int KEYS_PER_THREAD = 64 / sizeof(Key);
 template <class Key> struct ShortSortJob {
   const Key* keys;
   i64* order;
-  i64 rows, length, padded;
+  i64 rows, length, padded, firstRank, count;
 };
 
 // A block sorts as many rows, each padded to a power of two, as fill its entries. It has a thread for each pair.
@@ -44,8 +44,8 @@ template <class Key> WB_INLINE void sortShortRows(const ShortSortJob<Key>& job) 
   __syncthreads();
   for (int i = threadIdx.x; i < entries; i += blockDim.x) {
     const i64 row = firstRow + i / padded;
-    const int place = i & (padded - 1);
-    if (row < job.rows && place < job.length) job.order[row * job.length + place] = positions[i];
+    const int place = (i & (padded - 1)) - job.firstRank;
+    if (row < job.rows && place >= 0 && place < job.count) job.order[row * job.count + place] = positions[i];
   }
 }
 
@@ -58,7 +58,7 @@ template <class Key> struct RadixJob {
   i64* order;
   i32* counts;
   const i32* ends;
-  i64 length, tiles, shift, isFirst, isLast;
+  i64 length, tiles, shift, isFirst, isLast, firstRank, count;
 };
 
 template <class Key> WB_INLINE void countDigits(const RadixJob<Key>& job) {
@@ -147,9 +147,9 @@ template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
   __syncthreads();
   for (int place = threadIdx.x; place < present; place += DIGITS) {
     const Key key = sortedKeys[place];
-    const i64 to = top + place + shifts[(key >> shift) % DIGITS];
-    if (job.isLast) job.order[to] = sortedPositions[place];
-    else job.nextKeys[to] = key, job.nextPositions[to] = sortedPositions[place];
+    const i64 rank = place + shifts[(key >> shift) % DIGITS], wanted = rank - job.firstRank;
+    if (!job.isLast) job.nextKeys[top + rank] = key, job.nextPositions[top + rank] = sortedPositions[place];
+    else if (wanted >= 0 && wanted < job.count) job.order[row * job.count + wanted] = sortedPositions[place];
   }
 }
 

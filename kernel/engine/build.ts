@@ -21,6 +21,8 @@ const PRODUCT = defineOp('product')
 const BULK: Record<Bulk['kind'], Op> = {
   scan: defineOp('scan'),
   sort: defineOp('sort'),
+  positions: defineOp('positions'),
+  count: defineOp('count'),
   scatterAdd: defineOp('scatterAdd'),
   lastWriter: defineOp('lastWriter'),
 }
@@ -142,9 +144,16 @@ export function product(left: Node, right: Node, { batch, rows, depth, columns }
 }
 
 /** See `Bulk`. No input is empty unless the result is. */
-export function bulk(kind: Bulk['kind'], inputs: Node[], { outer, length, inner }: Space, bins: number = length): Node {
-  const dtype = kind === 'sort' ? 'int64' : inputs[inputs.length - 1].dtype
-  return make(BULK[kind], dtype, outer * bins * inner, inputs, [outer, length, inner, bins])
+export function bulk(
+  kind: Bulk['kind'],
+  inputs: Node[],
+  space: Space,
+  bins: number = space.length,
+  firstRank = 0,
+): Node {
+  const { outer, length, inner } = space
+  const dtype = kind === 'scan' || kind === 'scatterAdd' ? inputs[inputs.length - 1].dtype : 'int64'
+  return make(BULK[kind], dtype, outer * bins * inner, inputs, [outer, length, inner, bins, firstRank])
 }
 
 export interface LaunchShape {

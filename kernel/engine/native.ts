@@ -2,9 +2,8 @@ import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import type { CpuProgram } from './cpu/program.js'
-import type { ComputeType } from './dtype.js'
 import { packageRoot } from './libraries.js'
-import type { Product, Space } from './work.js'
+import type { Bulk, Product } from './work.js'
 
 /** A C++ object that lives as long as this value does. */
 export type Handle = { readonly native: unique symbol }
@@ -22,10 +21,8 @@ export interface Addon {
   cpuOpen(threads: number, widestInstructions: string): string
   cpuProgram(program: CpuProgram): Handle
   cpuRun(program: Handle, args: Float64Array, fault: number): void
-  cpuScan(space: Space, type: ComputeType, values: number, result: number): void
-  cpuSort(space: Space, type: ComputeType, keys: number, result: number): void
-  cpuScatterAdd(space: Space, type: ComputeType, bins: number, targets: number, source: number, result: number): void
-  cpuLastWriter(count: number, bins: number, targets: number, result: number): void
+  cpuBulkPlan(work: Bulk): Handle
+  cpuBulkRun(plan: Handle, args: Float64Array): void
   blasLoad(path: string, symbolPrefix: string): void
   blasPlan(product: Product): Handle
   blasRun(plan: Handle, left: number, right: number, result: number): void

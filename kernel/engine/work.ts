@@ -78,17 +78,24 @@ export interface Product {
 }
 
 /**
- * Work over whole stored tensors; the arguments are the inputs, then the result.
+ * Work over whole stored tensors. The arguments are the inputs, then the result, which is [outer, bins, inner].
  * - scan (values): running sums along the length.
- * - sort (keys): each row's positions in the stable order of its unsigned keys.
- * - scatterAdd (targets, source): result[o, targets[r], i] sums source[o, r, i]; it has `bins` rows.
- * - lastWriter (targets): for each of `bins`, one more than the last position that names it, or 0.
+ * - sort (keys): each row's positions in the stable order of its unsigned keys, from rank `firstRank` on.
+ * - positions (mask): where the bool mask is true, which it is in `bins` places.
+ * - count (targets): how many targets name each bin.
+ * - lastWriter (targets): one more than the last r at which a target names the bin, or 0.
+ * - scatterAdd (targets, source): the sum of each source[o, r, i] whose target names the bin, in order of r.
  */
 export interface Bulk {
-  readonly kind: 'scan' | 'sort' | 'scatterAdd' | 'lastWriter'
+  readonly kind: 'scan' | 'sort' | 'positions' | 'count' | 'lastWriter' | 'scatterAdd'
   readonly space: Space
+  /** Of the last input, and of the first. */
   readonly type: ComputeType
+  readonly targetType: ComputeType
+  /** One target for each r, where otherwise there is one for each element. */
+  readonly sharesTargets: boolean
   readonly bins: number
+  readonly firstRank: number
 }
 
 /** A user's own CUDA kernel. Its parameters are pointers to these types, or numbers; the result, zeroed, is first. */

@@ -72,7 +72,9 @@ export function dgmm(m: Tensor, v: Tensor, options?: { side?: 'left' | 'right' }
   const side = requireChoice('dgmm', 'side', optionsOf('dgmm', options, ['side']).side ?? 'left', ['left', 'right'])
   const [matrix, vector] = [ofRank('dgmm', 'm', m, 2), ofRank('dgmm', 'v', v, 1)]
   if (vector.size !== matrix.shape[side === 'left' ? 0 : 1])
-    throw new RangeError(`dgmm: a vector of ${vector.size} does not fit the ${side} side of ${showShape(matrix.shape)}`)
+    throw new RangeError(
+      `dgmm: vector ${showShape(vector.shape)} does not fit the ${side} side of ${showShape(matrix.shape)}`,
+    )
   return wrap(e.mul(matrix, side === 'left' ? reshape(vector, [vector.size, 1]) : vector))
 }
 

@@ -10,7 +10,7 @@ install(ShapeMethods)
 
 export { type DType, itemSize } from '../engine/dtype.js'
 export type { DeviceInfo } from '../engine/work.js'
-export type { DeviceName as Device, Indices, TensorOptions } from './arguments.js'
+export type { DeviceName, Indices, TensorOptions } from './arguments.js'
 /** The BLAS routines by their usual names. */
 export * as blas from './blas.js'
 export * from './creation.js'

@@ -39,7 +39,8 @@ export function setGradient(parameter: Variable, gradient: Variable | null): voi
 }
 
 export function backward(root: Variable, given: Variable | undefined): void {
-  if (!root.tape) throw new Error('backward: this tensor does not depend on any tensor that requires a gradient')
+  if (!root.tape)
+    throw new Error('backward: this tensor depends on no parameter; make one with wb.parameter(t) or requiresGrad')
   if (given ? !sameShape(given.shape, root.shape) : root.size !== 1)
     throw new RangeError(
       `backward: a tensor of shape ${showShape(root.shape)} needs a gradient of that shape` +

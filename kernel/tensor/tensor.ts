@@ -35,7 +35,6 @@ export class Tensor {
   #variable: Variable | null
   readonly #isParameter: boolean
   #gradient: Tensor | null = null
-  #version = 0
 
   static {
     peek = (value) => value.#variable
@@ -47,7 +46,6 @@ export class Tensor {
         typeof value === 'number' ? fitted('assign', current, value, current.shape) : variableOf('assign', value)
       const commit = (replaced: Variable): void => {
         target.#variable = replaced
-        target.#version++
       }
       return { current, next, commit }
     }
@@ -88,11 +86,6 @@ export class Tensor {
   /** Whether `assign` and the optimizers can replace its value. */
   get isParameter(): boolean {
     return this.#isParameter
-  }
-
-  /** How many times its value has been replaced: always 0 unless it is a parameter. */
-  get version(): number {
-    return this.#version
   }
 
   /** A parameter's gradient, summed over every `backward()` since `zeroGrad()`; null if there has been none. It can be set. */

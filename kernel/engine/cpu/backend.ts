@@ -48,16 +48,12 @@ function runnerOf(work: Work, faultAddress: number): Routine['run'] {
     }
     case 'product':
       return productRunner(work)
-    case 'scan':
-      return (args) => native.cpuScan(work.space, work.type, args[0], args[1])
-    case 'sort':
-      return (args) => native.cpuSort(work.space, work.type, args[0], args[1])
-    case 'scatterAdd':
-      return (args) => native.cpuScatterAdd(work.space, work.type, work.bins, args[0], args[1], args[2])
-    case 'lastWriter':
-      return (args) => native.cpuLastWriter(work.space.length, work.bins, args[0], args[1])
     case 'raw':
       throw new Error(`${work.name}: CUDA code needs a GPU, but its tensors are on the CPU`)
+    default: {
+      const plan = native.cpuBulkPlan(work)
+      return (args) => native.cpuBulkRun(plan, args)
+    }
   }
 }
 

@@ -4,12 +4,13 @@ import { loadFirst } from '../libraries.js'
 import { blockBytes, OutOfMemoryError } from '../memory.js'
 import { addon } from '../native.js'
 import type { Backend, Product, Routine, Work } from '../work.js'
-import { bulkCommands, rawCommands } from './bulk.js'
+import { bulkCommands } from './bulk.js'
 import type { Commands } from './commands.js'
 import { cudaLibrary, openGpu, type Target } from './driver.js'
 import { fusedCommands } from './fused.js'
 import { revisits, TICKETS } from './geometry.js'
 import { Launcher } from './launcher.js'
+import { rawCommands } from './raw.js'
 
 /** What cuBLAS recommends for Hopper. */
 const WORKSPACE_BYTES = 32 * 2 ** 20

@@ -1,8 +1,18 @@
-// The launches for the work that cannot be fused: cuda/scan.h, sort.h and scatter.h, and users' raw kernels.
+// The launches for the work that cannot be fused: cuda/scan.h, sort.h, select.h and scatter.h.
 import { ceilDiv, clamp, powerOfTwoAtLeast, roundUp } from '../arithmetic.js'
 import { type ComputeType, storedBytes } from '../dtype.js'
-import { type Bulk, type Raw, type Space, sizeOf } from '../work.js'
-import { type Address, addressOf, type Command, type Commands, type Launch, Scratch, type Word } from './commands.js'
+import { type Bulk, type Space, sizeOf } from '../work.js'
+import {
+  type Address,
+  addressOf,
+  type Command,
+  type Commands,
+  divisorWords,
+  indexTypeFor,
+  type Launch,
+  Scratch,
+  type Word,
+} from './commands.js'
 import type { Target } from './driver.js'
 import { BLOCK_THREADS, MAX_THREADS } from './geometry.js'
 
@@ -12,12 +22,18 @@ const DIGITS = 256
 const KEY_BYTES_PER_TILE = 64 * DIGITS
 const WARP_SCAN_STEP = 256
 const TOTAL_BYTES = 16
+const MOST_SELECTED = 256
+const MASK_RUN = 1024
 
 const SCAN_WARPS = 4096
 const SCAN_THREADS = 2 ** 17
 const MAX_COLUMN_SEGMENTS = 1024
 /** A row up to this long is one thread's work. */
 const THREAD_ROW = 32
+const SELECTED_PER_ROW = 32768
+/** A lone row up to this long is scattered sooner by one warp than by sorting. */
+const WARP_ROW = 4096
+const MOST_ROW_BYTES = 32768
 
 function launch(header: string, job: string, call: string, blocks: number, block: number[], words: Word[]): Launch {
   const entry = `extern "C" __global__ void __launch_bounds__(${block.length > 1 || block[0] !== BLOCK_THREADS ? MAX_THREADS : BLOCK_THREADS}) bulk(const ${job} job)`
@@ -47,19 +63,35 @@ function scan(
   })
 }
 
-interface Keys {
-  readonly address: Address
-  readonly bytes: number
+interface Sorting {
+  readonly keys: Address
+  readonly keyBytes: number
   /** The low bytes that can differ. */
   readonly digits: number
+  readonly order: Address
+  readonly firstRank: number
+  readonly count: number
 }
 
-function sort({ outer, length }: Space, keys: Keys, order: Address, scratch: Scratch): Command[] {
-  const key = `u${8 * keys.bytes}`
+function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Command[] {
+  const { keys, keyBytes, digits, order, firstRank, count } = sorting
+  const key = `u${8 * keyBytes}`
+  // One block takes a whole row, which pays unless a few long rows would leave most of the GPU idle.
+  if (count <= Math.min(MOST_SELECTED, length / 8) && length > BLOCK_THREADS && length <= outer * SELECTED_PER_ROW)
+    return [
+      launch(
+        'select.h',
+        `SelectJob<${key}>`,
+        'selectRanks',
+        outer,
+        [BLOCK_THREADS],
+        [keys, order, length, firstRank, count],
+      ),
+    ]
   if (length <= BITONIC_ENTRIES) {
     const padded = powerOfTwoAtLeast(length)
     const entries = Math.max(padded, BLOCK_THREADS)
-    const words = [keys.address, order, outer, length, padded]
+    const words = [keys, order, outer, length, padded, firstRank, count]
     return [
       launch(
         'sort.h',
@@ -71,87 +103,99 @@ function sort({ outer, length }: Space, keys: Keys, order: Address, scratch: Scr
       ),
     ]
   }
-  const tiles = ceilDiv(length * keys.bytes, KEY_BYTES_PER_TILE)
+  const tiles = ceilDiv(length * keyBytes, KEY_BYTES_PER_TILE)
   const pair = (bytes: number): Address[] => [scratch.take(bytes), scratch.take(bytes)]
-  const spareKeys = pair(outer * length * keys.bytes)
+  const spareKeys = pair(outer * length * keyBytes)
   const positions = pair(outer * length * 4)
   const [counts, ends] = pair(outer * tiles * DIGITS * 4)
   const findEnds = scan({ outer, length: tiles * DIGITS, inner: 1 }, 'i32', counts, ends, scratch)
-  return Array.from({ length: keys.digits }, (_, pass) => {
+  return Array.from({ length: digits }, (_, pass) => {
     const [from, to] = [(pass + 1) % 2, pass % 2]
-    const buffers = [pass === 0 ? keys.address : spareKeys[from], positions[from], spareKeys[to], positions[to]]
-    const words = [...buffers, order, counts, ends, length, tiles, 8 * pass, +(pass === 0), +(pass === keys.digits - 1)]
+    const buffers = [
+      pass === 0 ? keys : spareKeys[from],
+      positions[from],
+      spareKeys[to],
+      positions[to],
+      order,
+      counts,
+      ends,
+    ]
+    const words = [...buffers, length, tiles, 8 * pass, +(pass === 0), +(pass === digits - 1), firstRank, count]
     const step = (call: string): Launch => launch('sort.h', `RadixJob<${key}>`, call, outer * tiles, [DIGITS], words)
     return [step('countDigits'), ...findEnds, step('moveByDigit')]
   }).flat()
 }
 
-function scatter({ kind, space, type, bins }: Bulk, target: Target, scratch: Scratch): Command[] {
-  const { outer, length, inner } = space
-  const cells = outer * bins * inner
-  const [targets, source, result] = (kind === 'lastWriter' ? [0, 0, 1] : [0, 1, 2]).map((slot) => addressOf(slot))
-  const isFloat = type !== 'i64'
-  const order = scratch.take(isFloat ? length * 8 : 0)
-  const runs = scratch.take(isFloat ? bins * 8 : 0)
-  const words = [targets, source, result, order, runs, outer, length, inner, bins]
-  const step = (call: string, blocks: number, block = [BLOCK_THREADS]): Launch =>
-    launch('scatter.h', `ScatterJob<${type}>`, call, blocks, block, words)
-  const blocks = ceilDiv(length, BLOCK_THREADS)
-  if (kind === 'lastWriter') return [{ clear: result, bytes: cells * 8 }, step('markLastWriters', blocks)]
-  if (!isFloat) {
-    const resident = Math.min(ceilDiv(sizeOf(space), BLOCK_THREADS), 6 * target.multiprocessors)
-    return [{ clear: result, bytes: cells * 8 }, step('addIntegers', resident)]
+function positions({ length }: Space, scratch: Scratch): Command[] {
+  const warps = ceilDiv(length, MASK_RUN)
+  const [counts, ends] = [scratch.take(8 * warps), scratch.take(8 * warps)]
+  const step = (onlyCounts: number): Launch => {
+    const words = [addressOf(0), addressOf(1), counts, ends, length, onlyCounts]
+    return launch(
+      'scatter.h',
+      'PositionsJob',
+      'listPositions',
+      ceilDiv(32 * warps, BLOCK_THREADS),
+      [BLOCK_THREADS],
+      words,
+    )
   }
-  const digits = Math.max(1, ceilDiv(Math.log2(bins), 8))
+  return warps === 1
+    ? [step(0)]
+    : [step(1), ...scan({ outer: 1, length: warps, inner: 1 }, 'i64', counts, ends, scratch), step(0)]
+}
+
+function scatter(work: Bulk, target: Target, scratch: Scratch): Command[] {
+  const { kind, space, targetType, sharesTargets, bins } = work
+  const { outer, length, inner } = space
+  const [size, cells] = [sizeOf(space), outer * bins * inner]
+  const type = kind === 'scatterAdd' ? work.type : 'i64'
+  const index = indexTypeFor(Math.max(size, cells))
+  const rowBytes = 2 * bins * storedBytes[type]
+  const fitsWarp = inner === 1 && rowBytes <= MOST_ROW_BYTES && length <= Math.max(WARP_ROW, (outer * WARP_ROW) / 16)
+  const sorts = type !== 'i64' && !fitsWarp
+  const [targetCount, keyCount] = sharesTargets ? [length, bins] : [size, cells]
+  const [keys, order, runs] = [targetCount * storedBytes[index], targetCount * 8, keyCount * 8].map((bytes) =>
+    scratch.take(sorts ? bytes : 0),
+  )
+  const result = addressOf(kind === 'scatterAdd' ? 2 : 1)
+  const words = [addressOf(0), addressOf(1), result, keys, order, runs, size, cells, targetCount, +sharesTargets]
+  words.push(...[length, inner, bins].flatMap(divisorWords))
+  const step = (call: string, blocks: number, block = [BLOCK_THREADS]): Launch =>
+    launch('scatter.h', `ScatterJob<${type}, ${targetType}, ${index}>`, call, blocks, block, words)
+
+  if (type === 'i64') {
+    const blocks = ceilDiv(size, BLOCK_THREADS)
+    const adding = (): Launch =>
+      step(kind === 'count' ? 'addOnes' : 'addAmounts', Math.min(blocks, 6 * target.multiprocessors))
+    return [{ clear: result, bytes: cells * 8 }, kind === 'lastWriter' ? step('markLastWriters', blocks) : adding()]
+  }
+  if (fitsWarp) return [{ ...step('addInRow', outer, [32]), sharedBytes: rowBytes }]
+  const digits = Math.max(1, ceilDiv(Math.log2(keyCount), 8))
+  const sorting = { keys, keyBytes: storedBytes[index], digits, order, firstRank: 0, count: targetCount }
   const lanes = clamp(powerOfTwoAtLeast(Math.min(length / bins / 4, SCAN_THREADS / cells)), 1, MAX_THREADS)
   const perBlock = ceilDiv(BLOCK_THREADS, lanes)
   return [
-    ...sort({ outer: 1, length, inner: 1 }, { address: targets, bytes: 8, digits }, order, scratch),
-    { clear: runs, bytes: bins * 8 },
-    step('findRuns', blocks),
+    step('writeKeys', ceilDiv(targetCount, BLOCK_THREADS)),
+    ...sort({ outer: 1, length: targetCount, inner: 1 }, sorting, scratch),
+    { clear: runs, bytes: keyCount * 8 },
+    step('findRuns', ceilDiv(targetCount, BLOCK_THREADS)),
     step('addRuns', ceilDiv(cells, perBlock), [lanes, perBlock]),
   ]
 }
 
-export function bulkCommands(work: Bulk, target: Target): Commands {
-  const { kind, space, type } = work
-  const scratch = new Scratch()
-  const keys = { address: addressOf(0), bytes: storedBytes[type], digits: storedBytes[type] }
-  const commands =
-    kind === 'scan'
-      ? scan(space, type, addressOf(0), addressOf(1), scratch)
-      : kind === 'sort'
-        ? sort(space, keys, addressOf(1), scratch)
-        : scatter(work, target, scratch)
-  return { commands, scratchBytes: scratch.bytes }
+function commandsFor(work: Bulk, target: Target, scratch: Scratch): Command[] {
+  const { kind, space, type, firstRank, bins } = work
+  const [input, result] = [addressOf(0), addressOf(1)]
+  if (kind === 'scan') return scan(space, type, input, result, scratch)
+  if (kind === 'positions') return positions(space, scratch)
+  if (kind !== 'sort') return scatter(work, target, scratch)
+  const keyBytes = storedBytes[type]
+  return sort(space, { keys: input, keyBytes, digits: keyBytes, order: result, firstRank, count: bins }, scratch)
 }
 
-/** The user's kernel becomes a device function behind ours, so that C++ checks and converts its arguments. */
-export function rawCommands({
-  name,
-  source: definition,
-  grid,
-  block,
-  sharedBytes,
-  resultBytes,
-  parameters,
-}: Raw): Commands {
-  const declared = parameters.map(
-    (type, i) => `${type === 'number' ? 'double' : `${i ? 'const ' : ''}wb::${type}*`} p${i}`,
-  )
-  const source = [
-    '#include "scalar.h"',
-    '#pragma push_macro("__global__")',
-    '#undef __global__',
-    '#undef __launch_bounds__',
-    '#define __global__ __device__',
-    '#define __launch_bounds__(...)',
-    definition,
-    '#line 1 "the call"',
-    '#pragma pop_macro("__global__")',
-    `extern "C" __global__ void warpbookEntry(${declared.join(', ')}) { ${name}(${parameters.map((_, i) => `p${i}`).join(', ')}); }`,
-  ].join('\n')
-  const words = parameters.map((type, slot): Word => (type === 'number' ? { slot, type: 'f64' } : addressOf(slot)))
-  const call = { source, entry: 'warpbookEntry', grid, block, sharedBytes, words }
-  return { commands: [{ clear: addressOf(0), bytes: resultBytes }, call], scratchBytes: 0 }
+export function bulkCommands(work: Bulk, target: Target): Commands {
+  const scratch = new Scratch()
+  const commands = commandsFor(work, target, scratch)
+  return { commands, scratchBytes: scratch.bytes }
 }

@@ -45,3 +45,6 @@ export function divisorWords(value: number): number[] {
   while (1n << shift < BigInt(value)) shift++
   return [value, Number((((1n << shift) - BigInt(value)) << 32n) / BigInt(value) + 1n), Number(shift)]
 }
+
+/** Leaves room for the last block's threads to count past the end. */
+export const indexTypeFor = (elements: number): 'i32' | 'i64' => (elements <= 2 ** 31 - 2 ** 20 ? 'i32' : 'i64')

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
-import { isAbsolute, join } from 'node:path'
+import { dirname, isAbsolute, join } from 'node:path'
 import { loadFirst, packageRoot } from '../libraries.js'
 import { addon } from '../native.js'
 import { digestOf, readCached, writeCached } from './disk-cache.js'
@@ -16,11 +16,18 @@ export class CompileError extends Error {
 let version: string | undefined
 let toolchain: { names: string[]; headers: string[]; digest: Buffer } | undefined
 
+/** NVRTC opens its second library by name alone, which the loader would not find inside a wheel. */
+function loadWithBuiltins(path: string): string {
+  const found = addon().nvrtcLoad(path)
+  if (isAbsolute(path)) addon().openLibrary(join(dirname(path), `libnvrtc-builtins.so.${found}`))
+  return found
+}
+
 /** Gives its version. */
 export function loadNvrtc(): string {
   version ??= loadFirst(
     cudaLibrary(LIBRARY),
-    addon().nvrtcLoad,
+    loadWithBuiltins,
     'The GPU needs NVRTC 13: run `npx warpbook install`, or set CUDA_HOME to a CUDA 13 toolkit.',
   )
   return version

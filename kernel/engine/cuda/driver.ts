@@ -59,18 +59,17 @@ function countGpus(): number {
   return count
 }
 
-/** False if there is no GPU or all are hidden. A GPU that is there but cannot be used is an error. */
-export function hasUsableGpu(): boolean {
-  // With no device file the driver may still know a GPU, as it does under WSL.
-  if (!hasDeviceFile()) {
-    try {
-      loadFirst(candidates('libcuda.so.1', ''), addon().openLibrary, '')
-    } catch {
-      return false
-    }
+export function hasDriver(): boolean {
+  try {
+    loadFirst(candidates('libcuda.so.1', ''), addon().openLibrary, '')
+    return true
+  } catch {
+    return false
   }
-  return countGpus() > 0
 }
+
+/** False if there is no GPU or all are hidden. A GPU that is there but cannot be used is an error. */
+export const hasUsableGpu = (): boolean => (hasDeviceFile() || hasDriver()) && countGpus() > 0
 
 export function openGpu(ordinal: number): { info: DeviceInfo; target: Target } {
   const native = addon()

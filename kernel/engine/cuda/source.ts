@@ -1,10 +1,7 @@
 // Writes a kernel as the Program that the skeletons run; cuda/map.h describes its parts.
 import { goalsOf, type Kernel, type Store, type Value } from '../work.js'
-import type { Word } from './commands.js'
+import { indexTypeFor, type Word } from './commands.js'
 import { Parameters } from './parameters.js'
-
-/** Leaves room for the last block's threads to count past the end. */
-const MAX_32_BIT_EXTENT = 2 ** 31 - 2 ** 20
 
 const nameOf = ({ id, level }: Value): string => (level === 'element' ? `v${id}` : `shared.v${id}`)
 const struct = (name: string, members: readonly string[]): string => `struct ${name} { ${members.join(' ')} };`
@@ -31,7 +28,7 @@ class ProgramWriter {
     const elementStores = stores.filter((store) => store.level === 'element')
     const rowStores = stores.filter((store) => store.level === 'row')
     const members = [
-      `using Index = ${extent <= MAX_32_BIT_EXTENT ? 'i32' : 'i64'};`,
+      `using Index = ${indexTypeFor(extent)};`,
       `static constexpr int reductions = ${reductions}, phases = ${phases};`,
       struct(
         'Shared',
@@ -104,8 +101,9 @@ class ProgramWriter {
     const each = (line: (state: string, setting: string, reduce: Value) => string): string[] =>
       reduces.map((reduce) => line(`r${reduce.id}`, nameOf(reduce.args[1]), reduce))
     return [
-      struct(`alignas(4) ${states}`, [
-        ...each((state, _, reduce) => `${reducerOf(reduce)} ${state};`),
+      // States move between threads in whole words, so even a one-byte reducer takes one.
+      struct(states, [
+        ...each((state, _, reduce) => `union { ${reducerOf(reduce)} ${state}; u32 ${state}Word; };`),
         method(
           'void start()',
           each((state) => `${state}.start(0);`),

@@ -1,5 +1,5 @@
 // Gathers tasks into kernels. Tasks that touch the same bytes are joined, the largest saving first, as long as one
-// kernel can run them and no other kernel has to come between them.
+// kernel can run them together with whatever has to come between them.
 import { itemSize } from '../dtype.js'
 import type { Node } from '../graph.js'
 import { dense, keyOf, layoutOf, reach } from '../layout.js'
@@ -33,6 +33,7 @@ function fitsSpace({ node, space: own }: Task, space: Space): boolean {
 }
 
 function isSmallEnough(tasks: readonly Task[]): boolean {
+  if (tasks.length > MAX_TASKS) return false
   const inside = new Set(tasks.map((task) => task.node))
   const terms = new Set<Term>(tasks.flatMap((task) => [...task.cone]))
   const loads = [...terms].filter((term) => term.isLoad && !inside.has(term.node))
@@ -43,7 +44,7 @@ function isSmallEnough(tasks: readonly Task[]): boolean {
 /** True if each task reads the others only at the element or row that the kernel is then working on. */
 function canShareKernel(tasks: readonly Task[], backend: Backend): boolean {
   const space = spaceOf(tasks)
-  if (tasks.length > MAX_TASKS || !tasks.every((task) => fitsSpace(task, space))) return false
+  if (!tasks.every((task) => fitsSpace(task, space))) return false
   const { outer, length, inner } = space
   const sameElement = keyOf(dense(sizeOf(space)))
   const sameRow = keyOf(dense(outer * inner))
@@ -68,15 +69,24 @@ function canShareKernel(tasks: readonly Task[], backend: Backend): boolean {
   return isSmallEnough(tasks)
 }
 
-function needsThroughAnother(group: Group, target: Group): boolean {
-  const reached = new Set(group.needs)
-  reached.delete(target)
-  for (const other of reached) {
-    if (other.needs.has(target)) return true
-    for (const next of other.needs) reached.add(next)
+/** The groups that must run after `earlier` and before `later`. */
+function groupsBetween(earlier: Group, later: Group): Group[] {
+  const neededBy = new Map<Group, Group[]>([[later, []]])
+  for (const group of neededBy.keys()) {
+    if (group === earlier) continue
+    for (const need of group.needs) {
+      if (!neededBy.has(need)) neededBy.set(need, [])
+      neededBy.get(need)?.push(group)
+    }
   }
-  return false
+  const between = new Set(neededBy.get(earlier))
+  for (const group of between) for (const next of neededBy.get(group) ?? []) between.add(next)
+  between.delete(later)
+  return [...between]
 }
+
+const tasksIn = (groups: readonly Group[]): Task[] =>
+  groups.flatMap((group) => group.tasks).sort((a, b) => a.node.serial - b.node.serial)
 
 interface Pair {
   readonly first: Task
@@ -128,24 +138,18 @@ export function fuse(tasks: readonly Task[], backend: Backend): Group[] {
   }
   const groups = new Set(groupOf.values())
 
-  const join = ({ first, second }: Pair): boolean => {
-    const into = groupOf.get(first.node) as Group
-    const from = groupOf.get(second.node) as Group
-    if (into === from) return false
-    const joined = [...into.tasks, ...from.tasks].sort((a, b) => a.node.serial - b.node.serial)
-    if (!canShareKernel(joined, backend)) return false
-    if (needsThroughAnother(into, from) || needsThroughAnother(from, into)) return false
+  for (const { first, second } of pairsOf(tasks, taskOf)) {
+    const [into, other] = [first, second].map(({ node }) => groupOf.get(node) as Group)
+    if (into === other || !isSmallEnough([...into.tasks, ...other.tasks])) continue
+    const absorbed = [other, ...groupsBetween(into, other), ...groupsBetween(other, into)]
+    const joined = tasksIn([into, ...absorbed])
+    if (!canShareKernel(joined, backend)) continue
     into.tasks = joined
-    for (const task of from.tasks) groupOf.set(task.node, into)
-    for (const need of from.needs) into.needs.add(need)
-    groups.delete(from)
-    for (const group of groups) if (group.needs.delete(from)) group.needs.add(into)
+    for (const task of joined) groupOf.set(task.node, into)
+    for (const group of absorbed) for (const need of group.needs) into.needs.add(need)
+    for (const group of absorbed) groups.delete(group)
+    for (const group of groups) for (const gone of absorbed) if (group.needs.delete(gone)) group.needs.add(into)
     into.needs.delete(into)
-    return true
   }
-
-  // A join can allow one that was refused before it.
-  const pairs = pairsOf(tasks, taskOf)
-  for (let round = 0, changed = true; changed && round < 3; round++) changed = pairs.filter(join).length > 0
   return inRunningOrder(groups)
 }

@@ -82,9 +82,11 @@ function loneStep({ node, wholes }: Task): Draft {
     const work: Work = { kind: 'product', dtype, batch, rows, depth, columns, left, right, tf32: tf32 === 1 }
     return draft(work, operands, 2 * node.size * depth)
   }
-  const [outer, length, inner, bins] = settings
-  const type = dtypes[wholes[wholes.length - 1].dtype].compute
-  return draft({ kind: op.kind as Bulk['kind'], space: { outer, length, inner }, type, bins }, operands)
+  const [outer, length, inner, bins, firstRank] = settings
+  const [targetType, type] = [wholes[0], wholes[wholes.length - 1]].map((input) => dtypes[input.dtype].compute)
+  const sharesTargets = wholes[0].size === length
+  const kind = op.kind as Bulk['kind']
+  return draft({ kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank }, operands)
 }
 
 /** The roots that some other step reads. */

@@ -20,6 +20,15 @@ export interface Roots {
   readonly kept: Set<Node>
 }
 
+/** What writing a node out in full takes. */
+interface Estimate {
+  /** Ops and loads, and those of them that differ from element to element. */
+  readonly all: number
+  readonly varying: number
+  /** It is an elementwise function of a pending reduction. */
+  readonly followsRows: boolean
+}
+
 export const runsAlone = ({ op }: Node): boolean =>
   !['constant', 'iota', 'random', 'view', 'op', 'cast', 'gather', 'check', 'reduce'].includes(op.kind)
 
@@ -66,16 +75,26 @@ export function findRoots({ nodes, wanted }: Structure): Roots {
     for (const input of storedInputsOf(node)) if (!input.storage) roots.add(input)
   }
 
-  const costs = new Map<Node, number>()
-  const costOf = (node: Node): number => (roots.has(node) ? 1 : (costs.get(node) ?? 1))
+  const estimates = new Map<Node, Estimate>()
+  const estimateOf = (node: Node): Estimate =>
+    (!roots.has(node) && estimates.get(node)) || { all: 1, varying: +(node.size > 1), followsRows: followsRows(node) }
+  const followsRows = (node: Node): boolean =>
+    !node.storage && (node.op.kind === 'reduce' || (estimates.get(node)?.followsRows ?? false))
   for (const node of pending) {
     const { kind } = node.op
-    if (kind === 'view' && repeats(node.layouts[0]) && node.base.size > 1 && costOf(node.base) > MAX_REPEATED_COST)
-      roots.add(node.base)
-    const own = kind === 'view' ? 0 : kind === 'random' ? RANDOM_COST : 1
-    const cost = node.inputs.reduce((sum, input) => sum + costOf(input), own)
-    if (cost > MAX_INLINED_COST) roots.add(node)
-    costs.set(node, cost)
+    const [first] = node.inputs
+    if (kind === 'view' && repeats(node.layouts[0]) && estimateOf(first).varying > MAX_REPEATED_COST) roots.add(first)
+    // A reduction of row results: the rows' own kernel can combine them and write one value instead of several.
+    if (kind === 'reduce' && first.size > 1 && estimateOf(first).followsRows) roots.add(first)
+    const own = kind === 'view' || kind === 'constant' ? 0 : kind === 'random' ? RANDOM_COST : 1
+    const inputs = node.inputs.map(estimateOf)
+    const all = inputs.reduce((sum, input) => sum + input.all, own)
+    if (all > MAX_INLINED_COST) roots.add(node)
+    estimates.set(node, {
+      all,
+      varying: node.size > 1 ? inputs.reduce((sum, input) => sum + input.varying, own) : 0,
+      followsRows: (kind === 'op' || kind === 'cast') && inputs.some((input) => input.followsRows),
+    })
   }
   return { pending, roots, kept }
 }

@@ -1,5 +1,5 @@
 import { optionsOf } from '../arguments.js'
-import { clamp, gelu, silu, softplus, tanhGelu } from '../ops/activations.js'
+import { clamp, gelu, rsqrt, silu, softplus, tanhGelu } from '../ops/activations.js'
 import * as e from '../ops/elementwise.js'
 import { requireChoice } from '../shape.js'
 import { inputOf, type Operand, type Tensor, variableOf, wrap } from '../tensor.js'
@@ -112,7 +112,7 @@ export abstract class ElementwiseMethods {
 
   /** 1 over the square root of each element. */
   rsqrt(this: Tensor): Tensor {
-    return wrap(e.pow(variableOf('rsqrt', this), -0.5))
+    return wrap(rsqrt(variableOf('rsqrt', this)))
   }
 
   /** 1 over each element. */

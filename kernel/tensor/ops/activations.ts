@@ -1,8 +1,7 @@
 // Elementwise functions composed of several primitives. Half types round once, at the end.
-import { floatType, resultType } from '../promotion.js'
-import { broadcastShapes } from '../shape.js'
+import { floatType } from '../promotion.js'
 import { detach, type Variable, withGradient } from '../variable.js'
-import { broadcastTo, cast, full, widen } from './basic.js'
+import { cast, widen } from './basic.js'
 import * as e from './elementwise.js'
 
 /** Above this, softplus is its input, as in PyTorch. */
@@ -31,29 +30,18 @@ export const softplus = (x: Variable): Variable =>
     return withGradient(value, [wide], (g) => e.where(isLinear, g, e.mul(g, e.sigmoid(wide))))
   })
 
-/** Unlike `maximum` and `minimum`, it gives a value that equals a bound the whole gradient. */
+/** As in PyTorch, a value that equals a number bound has no gradient, and shares it with a tensor bound. */
 export function clamp(x: Variable, low: e.Input | null, high: e.Input | null): Variable {
   if (low === null && high === null) throw new TypeError('clamp: it needs a low or a high bound')
-  const given = [x, low, high].filter((input) => input !== null)
-  const dtype = resultType(given)
-  const shape = given.reduce(
-    (all, input) => (typeof input === 'number' ? all : broadcastShapes('clamp', all, input.shape)),
-    x.shape,
+  const raised = low === null ? x : e.maximum(x, low)
+  const result = high === null ? raised : e.minimum(raised, high)
+  if ([low, high].some((bound) => bound !== null && typeof bound !== 'number')) return result
+  return withGradient(result, [x], (g) =>
+    e.where(e.and(low === null ? 1 : e.gt(x, low), high === null ? 1 : e.lt(x, high)), g, 0),
   )
-  const prepare = (input: e.Input): Variable =>
-    typeof input === 'number'
-      ? full('clamp', shape, input, dtype, x.device)
-      : broadcastTo('clamp', cast(input, dtype), shape)
-  const value = prepare(x)
-  const [floor, ceiling] = [low, high].map((bound) => (bound === null ? null : prepare(bound)))
-  const raised = floor ? e.maximum(detach(value), detach(floor)) : detach(value)
-  const result = ceiling ? e.minimum(raised, detach(ceiling)) : raised
+}
 
-  const inputs = [value, floor, ceiling].filter((input) => input !== null)
-  return withGradient(result, inputs, (g, position) => {
-    if (position === 0) return e.where(e.and(floor ? e.ge(value, floor) : 1, ceiling ? e.le(value, ceiling) : 1), g, 0)
-    const bound = inputs[position]
-    if (bound === floor) return e.where(e.and(e.lt(value, bound), ceiling ? e.lt(bound, ceiling) : 1), g, 0)
-    return e.where(e.or(e.gt(value, bound), floor ? e.lt(bound, floor) : 0), g, 0)
-  })
+export function rsqrt(x: Variable): Variable {
+  const value = e.pow(detach(x), -0.5)
+  return withGradient(value, [x], (g, _, y) => e.mul(e.mul(g, -0.5), e.pow(y, 3)))
 }

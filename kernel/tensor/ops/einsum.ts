@@ -103,10 +103,9 @@ function contract(a: Labelled, b: Labelled, needed: ReadonlySet<string>, sizes: 
 export function einsum(equation: string, inputs: readonly Variable[]): Variable {
   const [written, outputTerm, extra] = equation.replace(/\s/g, '').split('->')
   const terms = written.split(',')
-  if (extra !== undefined || terms.length !== inputs.length)
-    throw new RangeError(
-      `einsum: ${show(equation)} must have one term for each of the ${inputs.length} tensors, and at most one '->'`,
-    )
+  if (extra !== undefined) throw new RangeError(`einsum: ${show(equation)} has more than one '->'`)
+  if (terms.length !== inputs.length)
+    throw new RangeError(`einsum: ${show(equation)} needs ${terms.length} tensors, not ${inputs.length}`)
   commonDevice('einsum', inputs)
   const dtype = inputs.map((input) => input.dtype).reduce(promote)
   const given = inputs.map((input, i) => labelled(terms[i], cast(input, dtype)))

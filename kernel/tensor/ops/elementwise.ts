@@ -23,8 +23,6 @@ export interface Definition {
   readonly exactNumbers?: boolean
 }
 
-const flat: Gradient = (g) => fullLike(g, 0)
-
 function constantFor(op: string, value: number, dtype: DType, shape: Shape, device: Device, exact?: boolean): Variable {
   if (isHalf(dtype) && exact) return new Variable(build.constant(device, 'float32', sizeOf(op, shape), value), shape)
   // Adding -1 to a uint8 is as meaningful as subtracting 1.
@@ -128,12 +126,25 @@ export const ne: Binary = binary('ne', { kind: 'compare' })
 export const lt: Binary = binary('lt', { kind: 'compare' })
 export const le: Binary = binary('le', { kind: 'compare' })
 /** Of integers that are not negative. */
-export const quotient: Binary = binary('quotient', { kind: 'number', gradients: [flat, flat] })
+export const quotient: Binary = binary('quotient', { kind: 'number' })
 /** The top bits of a random int32. */
 export const topBits: Binary = binary('topBits', { kind: 'number' })
 
+/** The n of `a = n * b + rest`. Flooring a / b would be one too high where that division rounds up. */
+function wholeTimes(a: Variable, b: Variable, rest: Variable): Variable {
+  const overInfinity = sub(mul(a, 0), ne(rest, a))
+  return where(
+    eq(b, 0),
+    div(a, b),
+    where(eq(abs(b), Number.POSITIVE_INFINITY), overInfinity, round(div(sub(a, rest), b))),
+  )
+}
+
 const plus = binary('add', { kind: 'any', exactNumbers: true, gradients: [(g) => g, (g) => g] })
-const remainder = binary('mod', { kind: 'number', gradients: [(g) => g, (g, [a, b]) => mul(neg(g), floor(div(a, b)))] })
+const remainder = binary('mod', {
+  kind: 'number',
+  gradients: [(g) => g, (g, [a, b], y) => mul(neg(g), wholeTimes(a, b, y))],
+})
 const power = binary('pow', {
   kind: 'number',
   exactNumbers: true,

@@ -11,8 +11,8 @@ import { commonDevice, detach, record, Variable, withGradient } from '../variabl
 import { broadcastTo, cast, full, fullLike, positionsAlong, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
 import { checkedIndices, isKnownWithin } from './indices.js'
-import { cumsum, max } from './reductions.js'
-import { fitted, narrow, readRegion, stack } from './views.js'
+import { max, sum } from './reductions.js'
+import { fitted, overwrite, type Region, readRegion, stack } from './views.js'
 
 export const MAX_SORTED = 2 ** 31 - 1
 
@@ -37,50 +37,66 @@ function takeRows(x: Variable, indices: Variable, { outer, length, inner }: Spac
   )
 }
 
-/** Adds source[o, n, i] into row targets[n] of [outer, bins, inner], always in the same order. */
+/**
+ * Adds source[o, r, i] into its target's row of [outer, bins, inner], always in the same order. There is one target
+ * for each r, or one for each element.
+ */
 function addRows(source: Variable, targets: Variable, bins: number): Variable {
   const [outer, length, inner] = source.shape
-  if (length > MAX_SORTED) throw new RangeError(`scatterAdd: it takes at most 2^31 - 1 indices, not ${length}`)
+  if (targets.size > MAX_SORTED)
+    throw new RangeError(`scatterAdd: it takes at most 2^31 - 1 indices, not ${targets.size}`)
   const shape = [outer, bins, inner]
   const wide = isFloat(source.dtype) ? widen(source) : cast(source, 'int64')
   sizeOf('scatterAdd', shape)
   const node =
     source.size === 0
       ? fullLike(wide, 0, shape).node
-      : build.bulk('scatterAdd', [cast(targets, 'int64').node, wide.node], { outer, length, inner }, bins)
-  const sums = record(node, shape, [wide], (g) => takeRows(g, targets, { outer, length: bins, inner }))
+      : build.bulk('scatterAdd', [targets.node, wide.node], { outer, length, inner }, bins)
+  const sums = record(node, shape, [wide], (g) =>
+    targets.size === length
+      ? takeRows(g, targets, { outer, length: bins, inner })
+      : gatherAlong(g, 1, reshape(targets, source.shape)),
+  )
   return cast(sums, source.dtype)
 }
 
-function takeFlat(x: Variable, positions: Variable): Variable {
-  return reshape(takeRows(x, positions, { outer: 1, length: x.size, inner: 1 }), positions.shape)
+const spaceAlong = (shape: Shape, axis: number): Space => ({
+  outer: product(shape, 0, axis),
+  length: shape[axis] ?? 1,
+  inner: product(shape, axis + 1),
+})
+
+/** The part of a tensor of this shape that the indices can reach: outside the axis, they may be smaller than it. */
+function reachOf(shape: Shape, axis: number, indices: Variable): Region {
+  const reached = indices.shape.map((dim, other) => (other === axis ? shape[axis] : dim))
+  return { shape: reached, strides: denseStrides(shape), offset: 0 }
 }
 
-const addFlat = (source: Variable, targets: Variable, shape: Shape): Variable =>
-  reshape(addRows(reshape(source, [1, source.size, 1]), targets, product(shape)), shape)
-
-/** For each bin, the last flat position of `targets` that names it, or -1. */
-function lastWriters(targets: Variable, bins: number): Variable {
-  const node = build.bulk(
-    'lastWriter',
-    [cast(targets, 'int64').node],
-    { outer: 1, length: targets.size, inner: 1 },
-    bins,
-  )
-  return e.sub(new Variable(node, [bins]), 1)
+/** `x` with the part that the indices reach replaced by what `change` makes of it. */
+function withinReach(x: Variable, axis: number, indices: Variable, change: (part: Variable) => Variable): Variable {
+  const region = reachOf(x.shape, axis, indices)
+  return sameShape(region.shape, x.shape) ? change(x) : overwrite(x, region, change(readRegion(x, region)))
 }
 
-/** `x` with `source` written at the flat `targets`. */
-function writeFlat(x: Variable, targets: Variable, source: Variable): Variable {
-  if (targets.size === 0)
+function sumsAlong(shape: Shape, axis: number, indices: Variable, source: Variable): Variable {
+  const { outer, length, inner } = spaceAlong(indices.shape, axis)
+  return reshape(addRows(reshape(source, [outer, length, inner]), indices, shape[axis] ?? 1), shape)
+}
+
+function writeAlong(x: Variable, axis: number, indices: Variable, source: Variable): Variable {
+  if (indices.size === 0)
     return withGradient(x, [x, source], (g, position) => (position === 0 ? g : fullLike(source, 0)))
-  const writers = reshape(lastWriters(targets, x.size), x.shape)
+  const counted = build.bulk('lastWriter', [indices.node], spaceAlong(indices.shape, axis), x.shape[axis] ?? 1)
+  const writers = e.sub(new Variable(counted, x.shape), 1)
   const isKept = e.lt(writers, 0)
-  const value = e.where(isKept, detach(x), takeFlat(detach(source), e.maximum(writers, 0)))
-  return withGradient(value, [x, source], (g, position) => {
-    if (position === 0) return e.where(isKept, 0, g)
-    const own = reshape(positionsAlong([targets.size], 0, x.device), targets.shape)
-    return e.where(e.eq(takeFlat(writers, targets), own), takeFlat(g, targets), 0)
+  const isUniform = build.isConstantNode(source.node)
+  const written = isUniform
+    ? new Variable(build.constant(x.device, source.dtype, x.size, source.node.value), x.shape)
+    : gatherAlong(detach(source), axis, e.maximum(writers, 0))
+  return withGradient(e.where(isKept, detach(x), written), [x, source], (g, position) => {
+    if (position === 0) return e.where(isKept, g, 0)
+    const own = x.shape.length === 0 ? 0 : positionsAlong(indices.shape, axis, x.device)
+    return e.where(e.eq(gatherAlong(writers, axis, indices), own), gatherAlong(g, axis, indices), 0)
   })
 }
 
@@ -98,29 +114,22 @@ export function take(x: Variable, indices: Variable, requested: number): Variabl
   const axis = axisOf('take', requested, shape)
   const taken = shape.toSpliced(axis, 1, ...indices.shape)
   sizeOf('take', taken)
-  const space = { outer: product(shape, 0, axis), length: shape[axis] ?? 1, inner: product(shape, axis + 1) }
-  return reshape(takeRows(x, inRange('take', x, axis, indices, true), space), taken)
-}
-
-/** Where each index along `axis` points in `x`: at `bases + indices * stride`. */
-function basesAlong(x: Variable, axis: number, indices: Variable): { bases: Variable; stride: number } {
-  const strides = denseStrides(x.shape)
-  if (strides.length === 0) return { bases: positionsIn(x, [], []), stride: 0 }
-  return { bases: positionsIn(x, indices.shape, strides.with(axis, 0)), stride: strides[axis] }
-}
-
-function targetsAlong(x: Variable, axis: number, indices: Variable): Variable {
-  const { bases, stride } = basesAlong(x, axis, indices)
-  return e.add(bases, e.mul(cast(indices, 'int64'), stride))
+  return reshape(takeRows(x, inRange('take', x, axis, indices, true), spaceAlong(shape, axis)), taken)
 }
 
 /** The indices are in range. If they are `distinct` along the axis, the gradient need not add. */
 export function gatherAlong(x: Variable, axis: number, indices: Variable, distinct = false): Variable {
-  const { bases, stride } = basesAlong(x, axis, indices)
-  return record(build.gather(x.node, bases.node, indices.node, stride), indices.shape, [x], (g) => {
-    const targets = targetsAlong(x, axis, indices)
-    return distinct ? writeFlat(fullLike(x, 0), targets, g) : addFlat(g, targets, x.shape)
-  })
+  const strides = denseStrides(x.shape)
+  const bases = positionsIn(
+    x,
+    indices.shape,
+    strides.map((stride, other) => (other === axis ? 0 : stride)),
+  )
+  return record(build.gather(x.node, bases.node, indices.node, strides[axis] ?? 0), indices.shape, [x], (g) =>
+    withinReach(fullLike(x, 0), axis, indices, (zeros) =>
+      distinct ? writeAlong(zeros, axis, indices, g) : sumsAlong(zeros.shape, axis, indices, g),
+    ),
+  )
 }
 
 function checkedAlong(op: string, x: Variable, requested: number, indices: Variable): { axis: number; safe: Variable } {
@@ -155,9 +164,10 @@ export function scatter(
   const used = isLarger ? readRegion(source, { shape, strides: denseStrides(source.shape), offset: 0 }) : source
   const values = fitted(op, x, used, shape)
   const { axis, safe } = checkedAlong(op, x, requested, indices)
-  const targets = targetsAlong(x, axis, safe)
-  if (op === 'scatter') return writeFlat(x, targets, values)
-  return cast(e.add(x, addFlat(isFloat(x.dtype) ? widen(values) : values, targets, x.shape)), x.dtype)
+  return withinReach(x, axis, safe, (part) => {
+    if (op === 'scatter') return writeAlong(part, axis, safe, values)
+    return cast(e.add(part, sumsAlong(part.shape, axis, safe, isFloat(x.dtype) ? widen(values) : values)), x.dtype)
+  })
 }
 
 function requireMask(op: string, x: Variable, mask: Variable): void {
@@ -173,12 +183,11 @@ export function maskedFill(x: Variable, mask: Variable, value: e.Input): Variabl
 
 /** The flat positions at which `mask` is true. It waits for the device, since they decide the result's shape. */
 function positionsOfTrue(mask: Variable): Variable {
-  const flat = flatten(mask)
-  const seen = cumsum(flat, 0)
-  const count = mask.size === 0 ? 0 : readScalar(narrow(seen, 0, mask.size - 1, 1))
-  if (count === 0) return full('nonzero', [0], 0, 'int64', mask.device)
-  // The last element with j true ones before it is true one number j.
-  return narrow(lastWriters(e.sub(seen, flat), count + 1), 0, 0, count)
+  // Asking for the mask too stores it in the pass that counts it.
+  const counted = sum(flatten(mask), [0])
+  mask.device.flush([counted.node, mask.node])
+  const count = readScalar(counted)
+  return new Variable(build.bulk('positions', [mask.node], { outer: 1, length: mask.size, inner: 1 }, count), [count])
 }
 
 export function maskedSelect(x: Variable, mask: Variable): Variable {
@@ -211,10 +220,9 @@ export function bincount(x: Variable, weights: Variable | undefined, minLength: 
     range: 'bins, which count from 0',
   })
   const count = isKnownWithin(bins, 0, minLength) ? minLength : Math.max(minLength, readScalar(max(bins, [0])) + 1)
-  const amounts = weights
-    ? cast(weights, weights.dtype === 'float32' ? 'float32' : 'float64')
-    : full('bincount', x.shape, 1, 'int64', x.device)
-  return addFlat(amounts, bins, [count])
+  if (weights) return sumsAlong([count], 0, bins, cast(weights, weights.dtype === 'float32' ? 'float32' : 'float64'))
+  if (x.size === 0) return full('bincount', [count], 0, 'int64', x.device)
+  return new Variable(build.bulk('count', [bins.node], spaceAlong(x.shape, 0), count), [count])
 }
 
 export function oneHot(labels: Variable, classes: number): Variable {

@@ -5,11 +5,11 @@ import { defineOp } from '../../engine/graph.js'
 import { floatType } from '../promotion.js'
 import { showShape } from '../shape.js'
 import { detach, Variable, withGradient } from '../variable.js'
-import { cast, fullLike, reshape, widen } from './basic.js'
+import { cast, fullLike, positionsAlong, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
 import { gatherAlong, MAX_SORTED, maskedSelect } from './indexing.js'
 import { countOf, keptShape } from './reduce.js'
-import { argmax, shareAmong } from './reductions.js'
+import { any, argmax, max, shareAmong } from './reductions.js'
 import { concat, moveAxis, narrow, permute, stack } from './views.js'
 
 const SORT_KEY = defineOp('op', 'sortKey')
@@ -19,8 +19,14 @@ export interface Sorted {
   readonly indices: Variable
 }
 
-/** Stable, in either direction. */
-export function argsort(x: Variable, axis: number, descending: boolean): Variable {
+/** Stable, in either direction. It gives `count` positions, from rank `first` on. */
+export function argsort(
+  x: Variable,
+  axis: number,
+  descending: boolean,
+  first = 0,
+  count: number = x.shape[axis],
+): Variable {
   if (x.shape.length === 0) return cast(fullLike(x, 0), 'int64')
   const last = x.shape.length - 1
   const length = x.shape[axis]
@@ -28,9 +34,9 @@ export function argsort(x: Variable, axis: number, descending: boolean): Variabl
   const { node, shape } = moveAxis(detach(x), axis, last)
   const keys = new Variable(build.elementwise(SORT_KEY, itemSize(x.dtype) === 8 ? 'int64' : 'int32', [node]), shape)
   const space = { outer: x.size / length || 0, length, inner: 1 }
-  const order = build.bulk('sort', [(descending ? e.sub(-1, keys) : keys).node], space)
+  const order = build.bulk('sort', [(descending ? e.sub(-1, keys) : keys).node], space, count, first)
   order.bounds = { low: 0, high: length - 1 }
-  return moveAxis(new Variable(order, shape), last, axis)
+  return moveAxis(new Variable(order, shape.with(last, count)), last, axis)
 }
 
 const sortedBy = (x: Variable, axis: number, indices: Variable): Sorted => ({
@@ -47,11 +53,17 @@ export function topk(x: Variable, k: number, axis: number, largest: boolean): So
       `topk: k is ${k}, but axis ${axis} of shape ${showShape(x.shape)} has ${x.shape[axis] ?? 1} elements`,
     )
   if (x.shape.length === 0) return sort(x, axis, largest)
-  return sortedBy(x, axis, k === 1 && largest ? argmax(x, [axis]) : narrow(argsort(x, axis, largest), axis, 0, k))
+  return sortedBy(x, axis, k === 1 && largest ? argmax(x, [axis]) : argsort(x, axis, largest, 0, k))
 }
 
-/** A function from a rank to that element of each run over the axes, NaN if the run has one. */
-function ranked(op: string, x: Variable, axes: readonly number[]): (rank: number) => Variable {
+/** A function from a rank between `first` and `last` to that element of each run over the axes, NaN if the run has one. */
+function ranked(
+  op: string,
+  x: Variable,
+  axes: readonly number[],
+  first: number,
+  last: number,
+): (rank: number) => Variable {
   const length = countOf(x.shape, axes)
   if (length === 0)
     throw new RangeError(
@@ -59,27 +71,40 @@ function ranked(op: string, x: Variable, axes: readonly number[]): (rank: number
     )
   const others = x.shape.map((_, axis) => axis).filter((axis) => !axes.includes(axis))
   const rows = reshape(permute(x, [...others, ...axes]), [x.size / length, length])
-  const order = argsort(rows, 1, false)
-  const last = narrow(order, 1, length - 1, 1)
-  const hasNan = e.isNan(gatherAlong(detach(rows), 1, last))
-  const nanAt = op === 'median' ? argmax(e.isNan(rows), [1]) : last
-  return (rank) =>
-    reshape(gatherAlong(rows, 1, e.where(hasNan, nanAt, narrow(order, 1, rank, 1)), true), keptShape(x.shape, axes))
+  const order = argsort(rows, 1, false, first, last - first + 1)
+  const hasNan = any(e.isNan(rows), [1])
+  // PyTorch's median gives the gradient to the first NaN, and its quantile to the last.
+  const nanAt = max(
+    e.where(e.isNan(rows), e.mul(positionsAlong(rows.shape, 1, x.device), op === 'median' ? -1 : 1), -length),
+    [1],
+  )
+  return (rank) => {
+    const position = e.where(hasNan, e.abs(nanAt), narrow(order, 1, rank - first, 1))
+    return reshape(gatherAlong(rows, 1, position, true), keptShape(x.shape, axes))
+  }
 }
 
 /** The lower of the two middle values. Over the whole tensor, ties share the gradient, as in PyTorch. */
 export function median(x: Variable, axes: readonly number[], isWhole: boolean): Variable {
   if (isWhole && x.size === 0 && isFloat(x.dtype))
     return withGradient(fullLike(x, Number.NaN, keptShape(x.shape, axes)), [x], () => fullLike(x, 0))
-  const middle = ranked('median', isWhole ? detach(x) : x, axes)(Math.floor((countOf(x.shape, axes) - 1) / 2))
+  const rank = Math.floor((countOf(x.shape, axes) - 1) / 2)
+  const middle = ranked('median', isWhole ? detach(x) : x, axes, rank, rank)(rank)
   return isWhole ? withGradient(middle, [x], (g, _, y) => shareAmong(g, e.or(e.eq(x, y), e.isNan(x)), axes)) : middle
 }
 
 /** Linear interpolation between ranks, with one leading entry for each of `levels`. */
 export function quantiles(x: Variable, levels: readonly number[], axes: readonly number[]): Variable {
-  const at = ranked('quantile', isFloat(x.dtype) ? widen(x) : cast(x, 'float64'), axes)
-  const results = levels.map((level) => {
-    const rank = level * (countOf(x.shape, axes) - 1)
+  const ranks = levels.map((level) => level * (countOf(x.shape, axes) - 1))
+  const [first, last] = [ranks.reduce((a, b) => Math.min(a, b)), ranks.reduce((a, b) => Math.max(a, b))]
+  const at = ranked(
+    'quantile',
+    isFloat(x.dtype) ? widen(x) : cast(x, 'float64'),
+    axes,
+    Math.floor(first),
+    Math.ceil(last),
+  )
+  const results = ranks.map((rank) => {
     const [below, above] = [at(Math.floor(rank)), at(Math.ceil(rank))]
     const weight = rank - Math.floor(rank)
     const gap = e.sub(above, below)

@@ -4,7 +4,7 @@ import * as e from './elementwise.js'
 
 /** As in PyTorch, so that a probability of 0 gives a finite loss and gradient. */
 const LEAST_LOG = -100
-const LEAST_VARIANCE = 1e-12
+const LEAST_VARIANCE = Math.fround(1e-12)
 
 export const squaredError = (input: Variable, target: Variable): Variable => e.pow(e.sub(input, target), 2)
 export const absoluteError = (input: Variable, target: Variable): Variable => e.abs(e.sub(input, target))

@@ -33,7 +33,8 @@ export { sum }
 const withoutNan = (x: Variable, stand: number): Variable => (isFloat(x.dtype) ? e.where(e.isNan(x), stand, x) : x)
 const countTrue = (mask: Variable, like: Variable, axes: Axes): Variable => sum(cast(mask, like.dtype), axes)
 
-export const nansum = (x: Variable, axes: Axes): Variable => sum(withoutNan(x, 0), axes)
+export const nansum = (x: Variable, axes: Axes): Variable =>
+  withGradient(sum(withoutNan(detach(x), 0), axes), [x], (g) => e.mul(g, e.eq(x, x)))
 export const nanprod = (x: Variable, axes: Axes): Variable => prod(withoutNan(x, 1), axes)
 export const any = (x: Variable, axes: Axes): Variable => reduce('any', ANY, cast(x, 'bool'), axes)
 export const all = (x: Variable, axes: Axes): Variable => reduce('all', ALL, cast(x, 'bool'), axes)
@@ -98,7 +99,8 @@ function spread(op: 'var' | 'std', input: Variable, axes: Axes, correction: numb
   const rule: Rule = (g, _, y) => {
     // The second pass removes the mean's own rounding, which matters when the spread is small beside it.
     const rough = e.sub(x, mean(x, axes))
-    const centred = e.sub(rough, mean(rough, axes))
+    const residue = mean(rough, axes)
+    const centred = e.sub(rough, e.where(e.isBounded(residue), residue, 0))
     const slope = op === 'var' ? e.mul(g, 2) : e.where(e.eq(y, 0), 0, e.div(g, e.where(e.eq(y, 0), 1, y)))
     return e.mul(centred, e.div(slope, freedom))
   }

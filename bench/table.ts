@@ -1,0 +1,60 @@
+export interface Measured {
+  readonly microseconds: number
+  /** Some elements of each result. */
+  readonly samples: readonly number[][]
+}
+
+export interface Row {
+  readonly name: string
+  readonly shape: readonly number[]
+  readonly dtype?: string
+  /** 0 where memory is not the limit. */
+  readonly floor: number
+  readonly ours: Measured
+  readonly peers: Readonly<Record<string, Measured>>
+}
+
+const TITLES: Record<string, string> = { eager: 'PyTorch eager', compile: 'torch.compile', jax: 'JAX jit' }
+
+const rounded = (value: number): string => (value < 100 ? value.toFixed(1) : value.toFixed(0))
+const geometricMean = (values: number[]): number =>
+  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length)
+
+/** Loose enough for the peers' plain float32 and bfloat16 sums. */
+function agrees({ ours, dtype }: Row, peer: Measured): boolean {
+  const tolerance = dtype === 'bfloat16' ? 3e-2 : 2e-3
+  return ours.samples.every((values, result) => {
+    const scale = values.reduce((sum, value) => sum + Math.abs(value), 0) / values.length
+    return values.every(
+      (value, i) => Math.abs(value - peer.samples[result]?.[i]) <= tolerance * (Math.abs(value) + scale),
+    )
+  })
+}
+
+export function tableOf(rows: readonly Row[]): { text: string; disagreements: string[] } {
+  const peers = Object.keys(TITLES).filter((peer) => rows.some((row) => peer in row.peers))
+  const lines = [
+    ['Workload', 'Shape', 'Floor', 'Warpbook', '× floor', ...peers.map((peer) => TITLES[peer])],
+    ['---', '---', '---:', '---:', '---:', ...peers.map(() => '---:')],
+    ...rows.map(({ name, shape, floor, ours, peers: theirs }) => [
+      name,
+      shape.join('×'),
+      floor ? rounded(floor) : '',
+      rounded(ours.microseconds),
+      floor ? (ours.microseconds / floor).toFixed(2) : '',
+      ...peers.map((peer) => (theirs[peer] ? rounded(theirs[peer].microseconds) : '')),
+    ]),
+  ]
+  const speedups = peers.map((peer) => {
+    const ratios = rows.flatMap((row) =>
+      row.peers[peer] ? [row.peers[peer].microseconds / row.ours.microseconds] : [],
+    )
+    return `${geometricMean(ratios).toFixed(2)}× as fast as ${TITLES[peer]} by geometric mean, and at worst ${Math.min(...ratios).toFixed(2)}×`
+  })
+  const disagreements = rows.flatMap((row) =>
+    Object.entries(row.peers).flatMap(([peer, measured]) =>
+      agrees(row, measured) ? [] : [`${row.name}: the result differs from ${TITLES[peer]}'s`],
+    ),
+  )
+  return { text: [...lines.map((cells) => `| ${cells.join(' | ')} |`), '', ...speedups].join('\n'), disagreements }
+}
