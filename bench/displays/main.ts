@@ -9,8 +9,8 @@ const { finishCell, setDisplayHost } = (await load('display/host.js')) as typeof
 const { MIME_TYPE } = (await load('display/view/payload.js')) as typeof import('../../dist/display/view/payload.js')
 
 const RUNS = 11
-const LOOP_PAIRS = 7
-const LOOP_SECONDS = 2
+const LOOP_PAIRS = 5
+const LOOP_SECONDS = 3
 
 const device = wb.zeros([]).device
 const isCpu = device === 'cpu'
@@ -112,24 +112,45 @@ function measureLiveViews(): void {
   const plain = (steps: number) => (): void => {
     for (let index = 0; index < steps; index++) step()
   }
+  const sharesInViews: number[] = []
   const watched = (steps: number) => (): void => {
+    const start = performance.now()
+    let inSteps = 0
     const curve = displays.plot.live()
-    for (const _ of displays.progress(steps)) curve.add(step())
+    for (const _ of displays.progress(steps)) {
+      inSteps -= performance.now()
+      const loss = step()
+      inSteps += performance.now()
+      curve.add(loss)
+    }
     finishCell()
+    sharesInViews.push(1 - inSteps / (performance.now() - start))
   }
   watched(200)()
   const steps = Math.ceil((LOOP_SECONDS * 1000 * 200) / milliseconds(plain(200)))
   const pairs = Array.from({ length: LOOP_PAIRS }, () => [milliseconds(plain(steps)), milliseconds(watched(steps))])
-  const perStep = (median(pairs.map(([without]) => without)) / steps) * 1000
-  const overhead = median(pairs.map(([without, withViews]) => withViews / without - 1))
-  results[`live plot and progress, ${perStep.toFixed(0)} µs step`] = {
-    median: `${(overhead * 100).toFixed(1)}% slower`,
-    target: '5%',
-  }
+  // The fastest of each, because other load on the machine swamps a difference of a few percent.
+  const [without, withViews] = [0, 1].map((side) => Math.min(...pairs.map((pair) => pair[side])))
+  const name = `live plot and progress, ${((without / steps) * 1000).toFixed(0)} µs training step`
+  results[name] = { median: `${((withViews / without - 1) * 100).toFixed(1)}% slower`, target: '5%' }
+  // Steadier, but on a GPU an upper bound: it includes waiting for steps that were queued.
+  results['share of that loop spent in the views'] = { median: `${(median(sharesInViews) * 100).toFixed(1)}%` }
+}
+
+/** What the live views cost with no training around them: 10,000 points, so a millisecond is 0.1 µs a point. */
+function measureLivePoints(): void {
+  const losses = Array.from({ length: 10_000 }, () => wb.rand([2]).sum())
+  wb.eval(...losses)
+  measure('live plot and progress, 10,000 points alone', '', () => {
+    const curve = displays.plot.live()
+    for (const loss of displays.progress(losses)) curve.add(loss)
+    finishCell()
+  })
 }
 
 measurePictures()
 measureGradTable()
 measureLiveViews()
+measureLivePoints()
 console.log(`Displays on ${device}: the first call, then the median of ${RUNS}`)
 console.table(results)

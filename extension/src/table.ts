@@ -8,6 +8,8 @@ import { toCsv } from './csv.js'
 import { button, create, messageOf, toDom, toNode } from './dom.js'
 import { compareCells } from './sorting.js'
 
+const FEW_ROWS = 10
+
 type Part = RowRequest['part']
 type OpenRow = (row: number, part: Part) => Promise<HTMLElement>
 
@@ -70,6 +72,7 @@ class TableView {
         button(badge(`${count} ${verdict}`, color), toggle, { class: 'warpbook-plain', title: 'Show only these' })
       )
     })
+    this.filter.hidden = this.verdictColumn < 0 && this.rows.length <= FEW_ROWS
     return create('div', { class: 'warpbook-toolbar' }, this.filter, ...tallies, copy, this.status)
   }
 

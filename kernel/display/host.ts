@@ -37,9 +37,10 @@ export function atCellStart(action: () => void): void {
   cellStartActions.add(action)
 }
 
-/** Runs `action` once, when the current cell ends. */
-export function atCellEnd(action: () => void): void {
+/** Runs `action` once, when the current cell ends. Returns a function that cancels this. */
+export function atCellEnd(action: () => void): () => void {
   cellEndActions.add(action)
+  return () => void cellEndActions.delete(action)
 }
 
 /** Lets go of the large tensor that the last cell's heatmap held for zooming. The kernel calls it before each cell. */

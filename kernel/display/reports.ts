@@ -47,8 +47,8 @@ export function gradcheckBundle({ ok, inputs }: GradcheckReport, title = 'Gradie
   })
   const worst = Math.max(...inputs.map(({ maxError }) => maxError))
   return tableBundle({
-    title,
-    subtitle: ok ? 'passed' : `FAILED: the greatest error is ${formatNumber(worst)}`,
+    title: `${title} ${ok ? 'passed' : 'FAILED'}`,
+    subtitle: ok ? '' : `the greatest error is ${formatNumber(worst)}`,
     columns: [
       { name: 'input', type: 'precise' },
       { name: 'index', type: 'text' },

@@ -1,5 +1,5 @@
 // How long a zoom takes, from the key press until the frame after the kernel's tile is drawn.
-// Run with: npx vitest bench --run test/browser
+// Run with: npx vitest bench --run --project python
 import { afterAll, beforeAll, bench } from 'vitest'
 import { Lab, notebookOf } from './lab.js'
 

@@ -145,7 +145,7 @@ describe('reports', () => {
   test('a failed gradient check puts the worst element first', () => {
     const inputs = [{ analytic: wb.tensor([1, 2, 3]), numeric: wb.tensor([1, 2, 3.5]), maxError: 0.5 }]
     const output = shown(tagged('GradcheckReport', { ok: false, inputs }))
-    expect(output.payload.subtitle).toBe('FAILED: the greatest error is 0.5')
+    expect(output.text.split('\n')[0]).toBe('Gradient check FAILED  the greatest error is 0.5')
     expect(output.records[0]).toEqual({ input: 0, index: '[2]', analytic: 3, numeric: 3.5, difference: 0.5 })
   })
 
@@ -167,7 +167,7 @@ describe('reports', () => {
     expect(textOf(wb.memory())[2]).toMatch(/^( *[\d.]+ (B|KiB|MiB)){3}$/)
     expect(textOf(wb.profile(() => x.exp().data()))[0]).toMatch(/^Profile {2}\d kernels?, /)
     expect(textOf(wb.gradcheck((y) => y.square().sum(), [x]))).toEqual([
-      'Gradient check  passed',
+      'Gradient check passed',
       'input  index  analytic  numeric  difference',
       '    0  [0]           0        0           0',
       '    0  [1]           8        8           0',

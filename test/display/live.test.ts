@@ -111,8 +111,8 @@ describe('a live plot', () => {
       const curve = plot.live()
       for (let step = 0; step < 2000; step++, now += 10) curve.add(step)
     })
-    expect(notebook.updates.length).toBeGreaterThan(10)
-    expect(notebook.updates.length * 30).toBeLessThan(0.03 * 20_000)
+    expect(notebook.updates.length).toBeGreaterThan(5)
+    expect(notebook.updates.length * 30).toBeLessThan(0.02 * 20_000)
   })
 
   test('catches up with points added in a later cell or from a timer', () => {

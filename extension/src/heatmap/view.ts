@@ -43,7 +43,7 @@ function facetsView(heatmap: HeatmapPayload, overview: Overview, onPick: (slice:
     {},
     picture,
     readout.node,
-    create('div', { class: 'warpbook-hint' }, `${describeFacets(heatmap)} Click one to open it.`),
+    create('div', { class: 'warpbook-hint' }, `${describeFacets(heatmap)} Click a slice to open it.`),
   )
 }
 

@@ -100,9 +100,8 @@ export function facetsMarkup(heatmap: HeatmapPayload, { levels, png }: Overview)
 }
 
 export function describeFacets({ shape, block }: HeatmapPayload): string {
-  return [`${counted(asSlices(shape)[0], 'slice')}, from left to right.`, describeBlock(block)]
-    .filter(Boolean)
-    .join(' ')
+  const order = `${counted(asSlices(shape)[0], 'slice')}, ${block[0] > 1 ? `${block[0]} to a facet, ` : ''}from left to right.`
+  return [order, describeBlock(block)].filter(Boolean).join(' ')
 }
 
 function printedGrid(heatmap: HeatmapPayload, texts: string[], levels: Uint8Array, [height]: Pair): Markup {

@@ -13,7 +13,9 @@ export function toSparkline(counts: readonly number[]): string {
 }
 
 export function sparklineText(sparkline: string): string {
-  return Array.from(sparkline, (height) => BLOCKS[Number(height)] ?? ' ').join('')
+  let text = ''
+  for (const height of sparkline) text += BLOCKS[Number(height)] ?? ' '
+  return text
 }
 
 export function sparklineMarkup(sparkline: string): Markup {
