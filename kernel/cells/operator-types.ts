@@ -6,6 +6,12 @@ interface Gives<T> {
   value: T
 }
 
+/** The result for primitive operands. */
+interface Plain<T> {
+  /** @deprecated Not really: the checker lists every use of such a property, which is cheaper than asking for types. */
+  value: T
+}
+
 /** The result where no tensor takes part and TypeScript's own rule for the operator decides. */
 type LeftToTypeScript = symbol
 /** The result where a tensor meets something that is neither a tensor nor a number, nor yet undecided. */
@@ -25,21 +31,21 @@ type BothTyped<A, B> = [A] extends [Tensor] ? Misuse<B> : [B] extends [Tensor] ?
 
 /** Overloads are first tried by subtyping, where `any` matches only the last one. */
 interface Binary<OfNumbers, OfBigInts> {
-  (a: number, b: number): Gives<OfNumbers>
+  (a: number, b: number): Plain<OfNumbers>
   (a: Tensor, b: Operand): Gives<Tensor>
   (a: Operand, b: Tensor): Gives<Tensor>
   (a: Operand, b: Operand): Gives<OfNumbers | Tensor>
-  (a: bigint, b: bigint): Gives<OfBigInts>
+  (a: bigint, b: bigint): Plain<OfBigInts>
   <A, B>(a: A, b: B): Gives<IfUntyped<A, BesideUntyped<B>, IfUntyped<B, BesideUntyped<A>, BothTyped<A, B>>>>
 }
 
 interface Concatenation {
-  (a: string, b: unknown): Gives<string>
-  (a: unknown, b: string): Gives<string>
+  (a: string, b: unknown): Plain<string>
+  (a: unknown, b: string): Plain<string>
 }
 
 interface Negation {
-  (a: number): Gives<number>
+  (a: number): Plain<number>
   (a: Tensor): Gives<Tensor>
   (a: Operand): Gives<Operand>
   <A>(a: A): Gives<IfUntyped<A, Untyped, LeftToTypeScript>>

@@ -87,10 +87,22 @@ function problemsIn(shadow: Shadow, file: string, codeLength: number): Problem[]
   return [...problems.values()]
 }
 
+/** Asking for types starts a second checker, which the `Plain` marks left by the first can make needless. */
+function hasOnlyPlainOperators({ project, probes }: Shadow, file: string): boolean {
+  if (probes.length === 0) return true
+  const marks = project.program.getSuggestionDiagnostics(file).filter(({ reportsDeprecated }) => reportsDeprecated)
+  const marked = new Set(marks.map(({ end }) => end - 1))
+  return probes.every((probe) => marked.has(probe))
+}
+
 /** Checks a cell that has no syntax errors, and finds which of its operators may meet a tensor. */
 export function checkCell(program: CellProgram, scope: Scope, cell: ParsedCell): CheckedCell | RejectedCell {
   const epilogue = scope.epilogue(cell)
   let shadow = loadShadow(program, scope, cell, { epilogue })
+  let problems = problemsIn(shadow, program.file, cell.code.length)
+  if (problems.length === 0 && hasOnlyPlainOperators(shadow, program.file))
+    return { kind: 'checked', shadow, tensorSites: [] }
+
   const results = cell.sites.length > 0 ? shadow.project.checker.getTypeAtPosition(program.file, shadow.probes) : []
   const sitesWhere = (test: (flags: number) => boolean): OperatorSite[] =>
     cell.sites.filter((_, index) => test(results[index]?.flags ?? TypeFlags.Any))
@@ -103,7 +115,6 @@ export function checkCell(program: CellProgram, scope: Scope, cell: ParsedCell):
   if (misuses.length > 0) return { kind: 'rejected', name: 'TypeCheckError', problems: misuses }
 
   const tensorSites = sitesWhere((flags) => (flags & (PRIMITIVE | LEFT_TO_TYPESCRIPT)) === 0)
-  let problems = problemsIn(shadow, program.file, cell.code.length)
   const undecided = sitesWhere((flags) => (flags & LEFT_TO_TYPESCRIPT) !== 0)
   if (undecided.length > 0 || (problems.length > 0 && tensorSites.length < cell.sites.length)) {
     // Plain operators get TypeScript's own rules and messages.

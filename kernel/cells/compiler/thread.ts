@@ -3,6 +3,9 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import type { CompilerCall, CompilerReply } from '../compiler-client.js'
 import { Compiler } from './compiler.js'
 
+// For the TypeScript process, which is written in Go: fewer collections. A thread's environment is its own copy.
+process.env.GOGC ??= '300'
+
 const port = parentPort as MessagePort
 const compiler = new Compiler(workerData)
 compiler.warmUp()
