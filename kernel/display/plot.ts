@@ -54,14 +54,18 @@ export function plot(series: SeriesValues | Readonly<Record<string, SeriesValues
   show(curvesBundle(new Map(named.map(([name, values]) => [name, curveOf(values as SeriesValues, xs)])), options))
 }
 
-/**
- * Shows a plot that redraws itself as points are added, from a synchronous loop too.
- *
- * @example
- * const curve = plot.live({ title: 'Loss' })
- * for (const step of progress(2000)) curve.add(trainStep())
- */
-plot.live = function live(options: LivePlotOptions = {}): LivePlot {
+export namespace plot {
+  /**
+   * Shows a plot that redraws itself as points are added, from a synchronous loop too.
+   *
+   * @example
+   * const curve = plot.live({ title: 'Loss' })
+   * for (const step of progress(2000)) curve.add(trainStep())
+   */
+  export const live = livePlot
+}
+
+function livePlot(options: LivePlotOptions = {}): LivePlot {
   checkOptions('plot.live', options, LIVE_RULES)
   const curves = new Map<string, Curve>()
   const unread: { curve: Curve; x: number; y: Scalar }[] = []

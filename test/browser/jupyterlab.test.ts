@@ -149,6 +149,20 @@ describe.skipIf(isSkipped)('in JupyterLab', () => {
       await textOf(lab.page.locator('.jp-InputPrompt').nth(cellOf('counting'))).toBe('[10]:')
     })
 
+    test('the wheel zooms only a picture that has the focus, and Escape gives the focus back', async () => {
+      const heatmap = output('heatmap')
+      const canvas = heatmap.locator('canvas')
+      const wheel = () =>
+        canvas.evaluate((node) => !node.dispatchEvent(new WheelEvent('wheel', { deltaY: -150, cancelable: true })))
+      expect(await wheel()).toBe(false)
+      await canvas.click()
+      expect(await wheel()).toBe(true)
+      await textOf(heatmap).toContain('most extreme of 4 × 4 values')
+      await lab.page.keyboard.press('0')
+      await lab.page.keyboard.press('Escape')
+      expect(await wheel()).toBe(false)
+    })
+
     test('a facet opens into its slice, and sliders choose others', async () => {
       const heatmap = output('facets')
       await pointAt(heatmap.locator('.warpbook-facets'), 70, 60, 100)
