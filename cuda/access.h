@@ -52,41 +52,88 @@ template <Form FORM, class Layout, class Index> WB_INLINE Index locate(const Lay
   else return layout(flat) + (FORM == ALIGNED ? k : FORM == REPEATED ? 0 : k * Index(layout.step()));
 }
 
+template <bool FIRST, class A, class B> struct Choice { using Type = A; };
+template <class A, class B> struct Choice<false, A, B> { using Type = B; };
+
 // A struct of small elements would be moved piece by piece; these types move in one instruction.
 template <int BYTES> struct Whole { using Type = Pack<u32>; };
 template <> struct Whole<4> { using Type = u32; };
 template <> struct Whole<8> { using Type = u64; };
 template <> struct Whole<32> { using Type = Pack<u64>; };
 
+// A pack as it came from memory. Small elements stay packed until they are used, so that nothing waits for a load.
+template <Form FORM, class T> struct Loaded {
+  static constexpr bool PACKED = FORM == ALIGNED && sizeof(T) < 4;
+  static constexpr int PER_WORD = PACKED ? 4 / sizeof(T) : 1;
+  using Piece = typename Choice<sizeof(T) == 1, u8, u16>::Type;
+  typename Choice<PACKED, u32, T>::Type words[PACK / PER_WORD];
+
+  WB_INLINE T at(int k) const {
+    if constexpr (PACKED) return bitCast<T>(Piece(words[k / PER_WORD] >> k % PER_WORD * 8 * sizeof(T)));
+    else return words[k];
+  }
+  WB_INLINE void put(int k, T value) {
+    if constexpr (PACKED) words[k / PER_WORD] |= u32(bitCast<Piece>(value)) << k % PER_WORD * 8 * sizeof(T);
+    else words[k] = value;
+  }
+};
+
 template <Form FORM, class T, class Layout, class Index>
-WB_INLINE Pack<T> load(const T* data, const Layout& layout, Index flat, int count) {
+WB_INLINE Loaded<FORM, T> load(const T* data, const Layout& layout, Index flat, int count) {
   using Bits = typename Whole<sizeof(Pack<T>)>::Type;
-  if (FORM == ALIGNED && count == PACK) return bitCast<Pack<T>>(*reinterpret_cast<const Bits*>(data + layout(flat)));
-  Pack<T> pack = {};
+  if (FORM == ALIGNED && count == PACK) return bitCast<Loaded<FORM, T>>(*reinterpret_cast<const Bits*>(data + layout(flat)));
+  Loaded<FORM, T> pack = {};
 #pragma unroll
   for (int k = 0; k < PACK; k++)
-    if ((FORM == REPEATED ? 0 : k) < count) pack.at[k] = data[locate<FORM>(layout, flat, k)];
+    if ((FORM == REPEATED ? 0 : k) < count) pack.put(k, data[locate<FORM>(layout, flat, k)]);
   return pack;
 }
 
-template <Form FORM, class T, class Layout, class Index>
-WB_INLINE void store(T* data, const Layout& layout, Index flat, int count, const Pack<T>& pack) {
-  using Bits = typename Whole<sizeof(Pack<T>)>::Type;
+template <class Stored, class T> WB_INLINE auto narrowToBits(const Pack<T>& values) {
+  Pack<Stored> pack;
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(Stored) == 2) {
+    u32 pairs[2];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+      const f32 low = values.at[2 * i], high = values.at[2 * i + 1];
+      if (isSame<Stored, bf16>) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pairs[i]) : "f"(high), "f"(low));
+      else asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pairs[i]) : "f"(high), "f"(low));
+    }
+    return u64(pairs[1]) << 32 | pairs[0];
+  }
+#endif
+#pragma unroll
+  for (int k = 0; k < PACK; k++) pack.at[k] = narrow<Stored>(values.at[k]);
+  return bitCast<typename Whole<sizeof pack>::Type>(pack);
+}
+
+template <Form FORM, class Stored, class Layout, class Index, class T>
+WB_INLINE void store(Stored* data, const Layout& layout, Index flat, int count, const Pack<T>& values) {
   if (FORM == ALIGNED && count == PACK) {
-    *reinterpret_cast<Bits*>(data + layout(flat)) = bitCast<Bits>(pack);
+    const auto bits = narrowToBits<Stored>(values);
+    *reinterpret_cast<typename Whole<sizeof bits>::Type*>(data + layout(flat)) = bits;
     return;
   }
 #pragma unroll
   for (int k = 0; k < PACK; k++)
-    if (k < count) data[locate<FORM>(layout, flat, k)] = pack.at[k];
+    if (k < count) data[locate<FORM>(layout, flat, k)] = narrow<Stored>(values.at[k]);
+}
+
+// Asks for a stretch of memory to be brought into the L2 cache, without waiting for it.
+template <class T, class Index> WB_INLINE void prefetch(const T* data, Index flat, Index count) {
+#if __CUDA_ARCH__ >= 900
+  const u64 begin = u64(data + flat) & ~15ull, end = u64(data + flat + count) & ~15ull;
+  if (end > begin) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(u32(end - begin)));
+#endif
 }
 
 template <Form FORM, class Layout, class Index>
-WB_INLINE Pack<i32> draw(u64 seed, u64 firstWord, const Layout& layout, Index flat) {
-  if constexpr (FORM == ALIGNED) return bitCast<Pack<i32>>(philox(seed, (firstWord + layout(flat)) / 4));
-  Pack<i32> pack;
+WB_INLINE Loaded<FORM, i32> draw(u64 seed, u64 firstWord, const Layout& layout, Index flat) {
+  if constexpr (FORM == ALIGNED) return bitCast<Loaded<FORM, i32>>(philox(seed, (firstWord + layout(flat)) / 4));
+  Loaded<FORM, i32> pack;
 #pragma unroll
-  for (int k = 0; k < PACK; k++) pack.at[k] = philoxWord(seed, firstWord + locate<FORM>(layout, flat, k));
+  for (int k = 0; k < PACK; k++) pack.put(k, philoxWord(seed, firstWord + locate<FORM>(layout, flat, k)));
   return pack;
 }
 

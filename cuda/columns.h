@@ -34,7 +34,7 @@ template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
       for (int i = 0; i < PACKS; i++) {
         const Index along = first + i * Index(blockDim.y);
         places[i] = {top + (along < end ? along : 0) * Index(shape.inner), along, along < end ? count : 0};
-        inputs[i] = program.load(shared[0], places[i]);
+        inputs[i] = program.load(places[i]);
       }
 #pragma unroll
       for (int i = 0; i < PACKS; i++) {

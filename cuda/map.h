@@ -5,6 +5,7 @@
 //   Inputs    what load() reads for one pack
 //   element() the work on element k of a pack in one phase, which feeds States and fills Outputs for store()
 //   States    the reducers of one phase; finish() turns them into Shared values for the next
+//   move()    copies one element's Outputs, and prefetch() asks for dense inputs ahead of their use
 //   end()     the stores of one value a row
 #pragma once
 #include "access.h"
@@ -24,9 +25,9 @@ template <int PACKS, class Program> WB_INLINE void map(const Program& program, i
     const Index flat = ((Index(blockIdx.x) * PACKS + i) * Index(blockDim.x) + Index(threadIdx.x)) * PACK;
     places[i] = {flat, flat, packCount<true>(Index(size) - flat)};
   }
-  program.begin(shared, 0);
 #pragma unroll
-  for (int i = 0; i < PACKS; i++) inputs[i] = program.load(shared, places[i]);
+  for (int i = 0; i < PACKS; i++) inputs[i] = program.load(places[i]);
+  program.begin(shared, 0);
 #pragma unroll
   for (int i = 0; i < PACKS; i++) {
     if (places[i].count == 0) break;

@@ -35,18 +35,52 @@ template <class States, class Shared> WB_INLINE void mergeInBlock(States& states
 }
 
 #if __CUDA_ARCH__ >= 900
-WB_INLINE void clusterBarrier() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+// Each block of a cluster posts its state into every block's shared memory and waits for its own box to fill. That
+// needs none of the memory fences of a cluster-wide barrier, and no block's memory is touched once it has left.
+template <int BLOCKS, int ROUNDS> struct Cluster {
+  static WB_INLINE u32 addressOf(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
 
-// The caller must pass another barrier before it exits, because its neighbours read its shared memory.
-template <int BLOCKS, class States, class Shared> WB_INLINE void mergeInCluster(States& states, const Shared& shared) {
-  __shared__ States ofBlock;
-  if (threadIdx.x == 0) ofBlock = states;
-  clusterBarrier();
-  const States* remote;
-  asm volatile("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(&ofBlock), "r"(threadIdx.x % BLOCKS));
-  states = *remote;
-  mergeInWarp(states, shared, BLOCKS);
-}
+  static WB_INLINE u32 barrierOf(int round) {
+    __shared__ u64 barriers[ROUNDS];
+    return addressOf(barriers + round);
+  }
+
+  static WB_INLINE u32 inBlock(u32 address, u32 block) {
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
+    return address;
+  }
+
+  static WB_INLINE void open() {
+    if (threadIdx.x < ROUNDS) {
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrierOf(threadIdx.x)) : "memory");
+      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+    asm volatile("barrier.cluster.arrive.relaxed;");
+  }
+
+  template <int ROUND, class States, class Shared> static WB_INLINE void merge(States& states, const Shared& shared) {
+    __shared__ States box[BLOCKS];
+    if (ROUND == 0) asm volatile("barrier.cluster.wait;" ::: "memory");
+    const u32 barrier = barrierOf(ROUND);
+    if (threadIdx.x == 0)
+      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "n"(sizeof box) : "memory");
+    if (threadIdx.x < BLOCKS) {
+      const Words<States> words = bitCast<Words<States>>(states);
+      const u32 slot = inBlock(addressOf(box + blockIdx.x % BLOCKS), threadIdx.x);
+#pragma unroll
+      for (int i = 0; i < sizeof(States) / 4; i++)
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(slot + 4 * i),
+                     "r"(words.at[i]), "r"(inBlock(barrier, threadIdx.x)) : "memory");
+    }
+    for (u32 isFull = 0; !isFull;)
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(isFull) : "r"(barrier) : "memory");
+    states = box[threadIdx.x % BLOCKS];
+    mergeInWarp(states, shared, BLOCKS);
+  }
+};
+#else
+template <int BLOCKS, int ROUNDS> struct Cluster;
 #endif
 
 // Where the blocks that share a reduction leave their states. The tickets are zero between kernels.

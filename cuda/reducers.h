@@ -52,6 +52,25 @@ template <class T, int N> struct mean : sum<T, N> {
   WB_INLINE T finish(int lane, i64 count, f64) const { return T(this->total.value(lane) / f64(count)); }
 };
 
+// For terms between 0 and 1, which can neither cancel nor overflow. On a GPU, Kahan's sum then does as well as
+// float64, whose conversions would compete with the exponentials for one slow unit.
+template <class T, int N> struct termSum : sum<T, N> {};
+#ifdef __CUDACC__
+template <> struct termSum<f32, 1> {
+  f32 sum, excess;
+  WB_INLINE void start(int) { sum = excess = 0; }
+  WB_INLINE void add(int, f32 x, i64, f64) {
+    const f32 term = x - excess, next = sum + term;
+    excess = (next - sum) - term, sum = next;
+  }
+  WB_INLINE void merge(int, const termSum& other, int, f64) {
+    const f32 next = sum + other.sum, taken = next - sum;
+    excess += other.excess - ((sum - (next - taken)) + (other.sum - taken)), sum = next;
+  }
+  WB_INLINE f32 finish(int, i64, f64) const { return sum - excess; }
+};
+#endif
+
 template <class T, int N> struct prod {
   decltype(Total<T, 1>().value(0)) product[N];
   WB_INLINE void start(int lane) { product[lane] = 1; }
@@ -176,6 +195,33 @@ template <class T, int N> using scaledNorm2 = ScaledNorm<T, N, true, false>;
 template <class T, int N> using positiveNorm = ScaledNorm<T, N, false, false>;
 template <class T, int N> using negativeNorm = ScaledNorm<T, N, false, true>;
 
+// The same for float32 and p > 1, where a ratio too small for float32 cannot matter. As in logsumexp, the scale
+// moves only for a size well above it.
+template <class T, int N> struct steepNorm : positiveNorm<T, N> {
+  WB_INLINE void add(int lane, T x, i64, f64 p) {
+    const T size = scalar::abs(x), scale = this->scale[lane];
+    const bool moves = size * T(p / (p + 1)) > scale;
+    const T ratio = size == scale ? T(1) : (moves ? scale : size) / (moves ? size : scale);
+#ifdef __CUDACC__
+    const T term = __powf(ratio, T(p));
+#else
+    const T term = scalar::pow(ratio, T(p));
+#endif
+    this->total.scale(lane, moves ? term : T(1));
+    this->total.add(lane, moves ? T(1) : term);
+    this->scale[lane] = moves ? size : scale;
+  }
+#ifdef __CUDACC__
+  WB_INLINE void merge(int lane, const steepNorm& other, int from, f64 p) {
+    const T mine = this->scale[lane], theirs = other.scale[from];
+    const T factor = mine == theirs ? T(1) : __powf(::min(mine, theirs) / ::max(mine, theirs), T(p));
+    this->total.scale(lane, theirs > mine ? factor : T(1));
+    this->total.merge(lane, other.total, from, theirs > mine ? T(1) : factor);
+    this->scale[lane] = ::max(mine, theirs);
+  }
+#endif
+};
+
 // Sums distances from the lane's first value, and their squares. That value is itself part of the spread, so
 // the final subtraction cannot cancel as it does with raw squares, and no step divides.
 template <class T, int N> struct variance {
@@ -186,13 +232,20 @@ template <class T, int N> struct variance {
     const f64 distance = x - origin[lane];
     count[lane] += 1, distances[lane] += distance, squares[lane] += distance * distance;
   }
-  // Merging also moves the origin to the mean, so that an outlier weighs on one lane only.
   WB_INLINE void merge(int lane, const variance& other, int from, f64) {
     const f64 mine = count[lane], theirs = other.count[from], both = mine + theirs;
     if (theirs == 0) return;
     if (mine == 0) {
       count[lane] = theirs, origin[lane] = other.origin[from];
       distances[lane] = other.distances[from], squares[lane] = other.squares[from];
+      return;
+    }
+    // An origin that is an outlier costs log2(count) bits, which float32 results can spare. For float64 the origin
+    // moves to the mean instead, at the price of some divisions.
+    if constexpr (isSame<T, f32>) {
+      const f64 apart = other.origin[from] - origin[lane], moved = other.distances[from] + theirs * apart;
+      squares[lane] += other.squares[from] + apart * (other.distances[from] + moved);
+      count[lane] = both, distances[lane] += moved;
       return;
     }
     const f64 myMean = distances[lane] / mine;
@@ -218,6 +271,6 @@ template <class T, int N> struct deviation : variance<T, N> {
 
 #define WB_ANY_REDUCERS(X) X(max) X(min) X(argmax) X(argmin)
 #define WB_WIDE_REDUCERS(X) X(sum) X(prod)
-#define WB_FLOAT_REDUCERS(X) X(mean) X(logsumexp) X(positiveNorm) X(negativeNorm) X(variance) X(deviation)
-#define WB_FLOAT32_REDUCERS(X) X(wideNorm2) X(wideNorm3)
+#define WB_FLOAT_REDUCERS(X) X(mean) X(termSum) X(logsumexp) X(positiveNorm) X(negativeNorm) X(variance) X(deviation)
+#define WB_FLOAT32_REDUCERS(X) X(wideNorm2) X(wideNorm3) X(steepNorm)
 #define WB_FLOAT64_REDUCERS(X) X(scaledNorm2)

@@ -60,11 +60,13 @@ WB_INLINE f32 roundToFloat16(f32 x) { return widen(narrow<f16>(x)); }
 WB_INLINE f32 roundToBfloat16(f32 x) { return widen(narrow<bf16>(x)); }
 
 // exp for x <= 0, as losses and softmax need it. Its relative error is under (2 + |x|) * 2^-23, which is the
-// order of the error that rounding x itself brings.
+// order of the error that rounding x itself brings. On a GPU a result below 2^-126 is 0.
 WB_INLINE f64 decay(f64 x) { return exp(x); }
 WB_INLINE f32 decay(f32 x) {
 #ifdef __CUDACC__
-  return __expf(x);
+  f32 power;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
+  return power;
 #else
   // libmvec leaves its vector path for the very negative inputs that masked logits give.
   const f32 clamped = x < -104.f ? -104.f : x;

@@ -47,8 +47,8 @@ template <class T> WB_INLINE void scanRows(const ScanJob<T>& job) {
 #pragma unroll
     for (int i = 0; i < PACKS; i++) {
       const int count = packCount<true>(end - mine - i * PACK);
-      packs[i] = top % PACK ? load<SPACED>(job.values, Dense(), mine + i * PACK, count)
-                            : load<ALIGNED>(job.values, Dense(), mine + i * PACK, count);
+      packs[i] = top % PACK ? bitCast<Pack<T>>(load<SPACED>(job.values, Dense(), mine + i * PACK, count))
+                            : bitCast<Pack<T>>(load<ALIGNED>(job.values, Dense(), mine + i * PACK, count));
     }
 #pragma unroll
     for (int i = 0; i < PACKS * PACK; i++) total.add(0, packs[i / PACK].at[i % PACK]);

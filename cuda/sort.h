@@ -5,21 +5,21 @@
 
 namespace wb {
 
-constexpr int BITONIC_ENTRIES = 2048;
 constexpr int DIGITS = 256;
 template <class Key> constexpr int KEYS_PER_THREAD = 64 / sizeof(Key);
 
 template <class Key> struct ShortSortJob {
   const Key* keys;
   i64* order;
-  i64 rows, length, padded, firstRank, count;
+  i64 rows, length, padded, entries, firstRank, count;
 };
 
-// A block sorts as many rows, each padded to a power of two, as fill its entries. It has a thread for each pair.
+// A block sorts as many rows, each padded to a power of two, as fill its entries.
 template <class Key> WB_INLINE void sortShortRows(const ShortSortJob<Key>& job) {
-  __shared__ Key keys[BITONIC_ENTRIES];
-  __shared__ u16 positions[BITONIC_ENTRIES];
-  const int padded = job.padded, entries = 2 * blockDim.x;
+  extern __shared__ u64 memory[];
+  const int padded = job.padded, entries = job.entries;
+  Key* keys = reinterpret_cast<Key*>(memory);
+  u16* positions = reinterpret_cast<u16*>(keys + entries);
   const i64 firstRow = i64(blockIdx.x) * (entries / padded);
   for (int i = threadIdx.x; i < entries; i += blockDim.x) {
     const i64 row = firstRow + i / padded;
@@ -30,13 +30,16 @@ template <class Key> WB_INLINE void sortShortRows(const ShortSortJob<Key>& job) 
   __syncthreads();
   for (int run = 2; run <= padded; run *= 2) {
     for (int gap = run / 2; gap > 0; gap /= 2) {
-      const int low = 2 * threadIdx.x - (threadIdx.x & (gap - 1));
-      // Mirroring each merge's first step lets every run sort upwards.
-      const int high = gap == run / 2 ? low ^ (run - 1) : low + gap;
-      const Key a = keys[low], b = keys[high];
-      const u16 p = positions[low], q = positions[high];
-      if (a > b || (a == b && p > q)) keys[low] = b, keys[high] = a, positions[low] = q, positions[high] = p;
-      // A warp's 64 entries are its own while both this step and the next stay inside them.
+#pragma unroll 2
+      for (int pair = threadIdx.x; pair < entries / 2; pair += blockDim.x) {
+        const int low = 2 * pair - (pair & (gap - 1));
+        // Mirroring each merge's first step lets every run sort upwards.
+        const int high = gap == run / 2 ? low ^ (run - 1) : low + gap;
+        const Key a = keys[low], b = keys[high];
+        const u16 p = positions[low], q = positions[high];
+        if (a > b || (a == b && p > q)) keys[low] = b, keys[high] = a, positions[low] = q, positions[high] = p;
+      }
+      // A warp's runs of 64 entries are its own while both this step and the next stay inside them.
       if (gap > 32 || (gap == 1 && run >= 64)) __syncthreads();
       else __syncwarp();
     }

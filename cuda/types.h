@@ -70,9 +70,10 @@ WB_INLINE f32 widen(f16 x) {
 template <class Stored, class T> WB_INLINE Stored narrow(T x) { return x; }
 template <> WB_INLINE bf16 narrow<bf16, f32>(f32 x) {
 #if __CUDA_ARCH__ >= 800
-  bf16 half;
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half.bits) : "f"(x));
-  return half;
+  // The paired conversion runs on a faster unit than the single one.
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+  return {u16(pair)};
 #else
   const u32 bits = bitCast<u32>(x);
   return {u16(x != x ? 0x7fffu : (bits + 0x7fffu + (bits >> 16 & 1)) >> 16)};

@@ -7,7 +7,8 @@ namespace wb {
 namespace {
 
 using Handle = void*;
-constexpr int OUT_OF_MEMORY = 2;
+constexpr int OUT_OF_MEMORY = 2, NOT_READY = 600;
+constexpr unsigned MAPPED = 2;
 constexpr unsigned NON_BLOCKING_STREAM = 1;
 constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
 
@@ -27,6 +28,8 @@ constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
   X(cuMemGetInfo_v2, size_t*, size_t*) \
   X(cuMemAlloc_v2, void**, size_t) \
   X(cuMemFree_v2, void*) \
+  X(cuMemHostAlloc, void**, size_t, unsigned) \
+  X(cuStreamQuery, Handle) \
   X(cuMemsetD8Async, void*, unsigned char, size_t, Handle) \
   X(cuMemcpyHtoDAsync_v2, void*, const void*, size_t, Handle) \
   X(cuMemcpyDtoHAsync_v2, void*, const void*, size_t, Handle) \
@@ -51,7 +54,11 @@ void check(int status) {
   const char *name = "CUDA_ERROR_UNKNOWN", *text = "";
   cuGetErrorName(status, &name);
   cuGetErrorString(status, &text);
-  throw std::runtime_error(std::string(name ? name : "CUDA_ERROR_UNKNOWN") + ": " + (text ? text : ""));
+  // An illegal address, a timeout, an assert, or one of the other crashes that cuda.h says outlast their kernel.
+  const bool isLasting = status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719);
+  const char* remedy = isLasting ? ". A kernel crashed, and CUDA lets this process use neither the GPU nor the tensors on "
+                                   "it again. Other variables and CPU tensors are whole: save them, then restart." : "";
+  throw std::runtime_error(std::string(name ? name : "CUDA_ERROR_UNKNOWN") + ": " + (text ? text : "") + remedy);
 }
 
 Napi::Value cudaLoad(Call call) {
@@ -125,6 +132,25 @@ void cudaRead(Call call) {
 
 void cudaSynchronize(Call) { check(cuStreamSynchronize(stream)); }
 
+Napi::Value cudaMapHostMemory(Call call) {
+  const size_t bytes = integerOf(call[0]);
+  void* block;
+  check(cuMemHostAlloc(&block, bytes, MAPPED));
+  auto mapped = Napi::Object::New(call.Env());
+  mapped.Set("address", numberOf(call, block));
+  mapped.Set("buffer", Napi::ArrayBuffer::New(call.Env(), block, bytes));
+  return mapped;
+}
+
+// A kernel that has crashed never raises the flag, so the stream is asked now and then.
+void cudaAwaitFlag(Call call) {
+  const uint32_t *flag = addressOf<uint32_t>(call[0]), value = integerOf(call[1]);
+  for (unsigned spins = 1; __atomic_load_n(flag, __ATOMIC_ACQUIRE) != value; spins++) {
+    const int status = spins % 65536 ? NOT_READY : cuStreamQuery(stream);
+    if (status != NOT_READY) check(status);
+  }
+}
+
 Napi::Value cudaLoadModule(Call call) {
   Handle module;
   check(cuModuleLoadData(&module, bytesOf(call[0]).data));
@@ -194,6 +220,8 @@ void exposeDriver(Napi::Object exports) {
   WB_EXPOSE(cudaWrite);
   WB_EXPOSE(cudaRead);
   WB_EXPOSE(cudaSynchronize);
+  WB_EXPOSE(cudaMapHostMemory);
+  WB_EXPOSE(cudaAwaitFlag);
   WB_EXPOSE(cudaLoadModule);
   WB_EXPOSE(cudaUnloadModule);
   WB_EXPOSE(cudaFunction);

@@ -25,7 +25,7 @@ const PRODUCT = [
   'build/bench',
   'build/native/Release/warpbook.node',
 ]
-const SOURCES = ['bench', 'cuda', 'docs', 'kernel', 'notebooks', 'scripts', 'test']
+const SOURCES = ['bench', 'cuda', 'docs', 'extension/src', 'kernel', 'notebooks', 'scripts', 'test']
 const TEST_PACKAGES = ['vitest', 'fast-check']
 const BUILD_PACKAGES = ['cmake-js', 'node-addon-api']
 /** Source maps, and binaries for other systems. */

@@ -10,10 +10,14 @@ export const isPending = (node: Node): boolean => node.storage === null && node.
 
 function markPending(root: Node, mark: number): void {
   const stack = [root]
+  root.mark = mark
   for (let node = stack.pop(); node; node = stack.pop()) {
-    if (node.mark === mark) continue
-    node.mark = mark
-    for (const input of node.inputs) stack.push(input)
+    const { inputs } = node
+    for (let i = 0; i < inputs.length; i++) {
+      if (inputs[i].mark === mark) continue
+      inputs[i].mark = mark
+      stack.push(inputs[i])
+    }
   }
 }
 

@@ -65,7 +65,15 @@ export function random(device: Device, size: number, seed: number, firstWord: nu
 
 export const elementwise = (op: Op, dtype: DType, inputs: Node[]): Node => make(op, dtype, inputs[0].size, inputs)
 export const cast = (node: Node, dtype: DType): Node => elementwise(CAST, dtype, [node])
-export const copy = (node: Node): Node => elementwise(COPY, node.dtype, [node])
+
+export function copy(source: Node): Node {
+  const node = elementwise(COPY, source.dtype, [source])
+  node.bounds = source.bounds
+  return node
+}
+
+/** The node, or a copy of it if its elements would not lie in order in memory. */
+export const readable = (node: Node): Node => (node.op !== VIEW || isContiguous(node.layouts[0]) ? node : copy(node))
 
 /** Moves most of a stored base's offset into its address, so that slices at any position share their plans. */
 function shifted(base: Node, elements: number): Node {
@@ -162,7 +170,7 @@ export interface LaunchShape {
   readonly sharedBytes: number
 }
 
-/** A user's kernel. Its last `scalars` inputs are constants that it takes by value. */
+/** A user's kernel. Its last `scalars` inputs are constants that it takes by value. `size` is not 0. */
 export function raw(
   device: Device,
   op: Op,
@@ -172,6 +180,5 @@ export function raw(
   scalars: number,
   shape: LaunchShape,
 ): Node {
-  if (size === 0) return constant(device, dtype, 0, 0)
   return new Node(device, op, dtype, size, inputs, [scalars, shape.sharedBytes, ...shape.grid, ...shape.block])
 }

@@ -9,20 +9,32 @@ export interface Releaser {
   release(address: number, bytes: number): void
 }
 
-const watched = new Map<number, { releaser: Releaser; address: number; bytes: number }>()
-let nextId = 0
+/** By id. A slot is vacant from the sweep that frees its block until its id is used again. */
+const blocks: Array<{ releaser: Releaser; address: number; bytes: number }> = []
+const vacant: number[] = []
 let collect: Collect | undefined
 // An owner that has outlived two minor collections is out of their reach, so they need not poll it.
 let young = 0
 let younger = 0
 
+/**
+ * Sweeps come while a graph is being run, so V8 sees graphs survive and would start making them in its old space.
+ * Then only major collections could free tensors.
+ */
+const keepNewObjectsYoung = (): void => setFlagsFromString('--no-allocation-site-pretenuring')
+
 /** Releases the block once `owner` has been collected and a sweep has noticed. */
 export function releaseAfter(owner: object, releaser: Releaser, address: number, bytes: number): void {
-  watched.set(nextId, { releaser, address, bytes })
-  addon().watch(owner, nextId++)
+  if (blocks.length === 0) keepNewObjectsYoung()
+  const id = vacant.pop() ?? blocks.push({ releaser, address, bytes }) - 1
+  const block = blocks[id]
+  block.releaser = releaser
+  block.address = address
+  block.bytes = bytes
+  addon().watch(owner, id)
 }
 
-export const watchedCount = (): number => watched.size
+export const watchedCount = (): number => blocks.length - vacant.length
 
 function collector(): Collect {
   setFlagsFromString('--expose-gc')
@@ -36,10 +48,10 @@ export function sweep(kind: 'minor' | 'major'): void {
   else collect()
   const ids = addon().takeCollected(kind === 'minor' ? young : 0)
   for (const id of ids) {
-    const block = watched.get(id)
-    watched.delete(id)
-    block?.releaser.release(block.address, block.bytes)
+    const { releaser, address, bytes } = blocks[id]
+    releaser.release(address, bytes)
+    vacant.push(id)
   }
   young = Math.max(kind === 'minor' ? young : 0, younger - ids.length)
-  younger = watched.size
+  younger = watchedCount()
 }

@@ -1,12 +1,11 @@
 // One device's pending work, plans and memory.
 import { LRUCache } from 'lru-cache'
 import { Backlog } from './backlog.js'
-import { constant, copy, data } from './build.js'
+import { constant, data, readable } from './build.js'
 import { type DType, itemSize } from './dtype.js'
 import { type Check, Faults } from './faults.js'
 import { NONE, type Node } from './graph.js'
 import { uninterrupted } from './interrupt.js'
-import { isContiguous } from './layout.js'
 import { blockBytes, Memory, Storage } from './memory.js'
 import { Plan, type StepObserver } from './plan.js'
 import { schedule } from './schedule/index.js'
@@ -28,6 +27,8 @@ export class Device {
   observer: StepObserver | null = null
   /** How many graphs have missed the plan cache. */
   scheduled = 0
+  /** Whether it has been given work since it was last waited for. */
+  private isBusy = false
   private readonly plans = new LRUCache<number, { description: Float64Array; plan: Plan }>({
     max: MAX_PLANS,
     maxSize: MAX_PLANNED_NODES,
@@ -62,8 +63,10 @@ export class Device {
   synchronize(): void {
     uninterrupted(() => {
       this.flush(NONE)
-      this.backend.synchronize()
-      this.faults.confirm()
+      const { isBusy } = this
+      this.isBusy = false
+      if (this.faults.unconfirmed > 0) this.faults.readAndConfirm(NONE, NONE)
+      else if (isBusy) this.backend.synchronize()
     })
   }
 
@@ -74,8 +77,7 @@ export class Device {
   faultFlag(): Node | null {
     if (this.faults.unconfirmed === 0) return null
     uninterrupted(() => {
-      const checks = this.backlog.takeChecks()
-      this.run(checks, NONE)
+      this.run(this.backlog.takeChecks(), NONE)
     })
     return data(this, 'float64', 1, new Storage(this.backend.faultAddress))
   }
@@ -96,31 +98,25 @@ export class Device {
     return data(this, dtype, size, storage)
   }
 
-  /** Computes the nodes, and gives for each a function that copies out its bytes from an offset on. */
-  readers(nodes: readonly Node[]): Writer[] {
-    const sources = nodes.map((node) => {
-      this.faults.review(node)
-      return node.base === node || isContiguous(node.layouts[0]) ? node : copy(node)
-    })
+  /** Computes the nodes and fills each target with its node's bytes, from `byteOffset` on. */
+  read(nodes: readonly Node[], targets: readonly Uint8Array[], byteOffset = 0): void {
+    for (const node of nodes) this.faults.review(node)
+    const sources = nodes.map(readable)
     uninterrupted(() => {
       this.flush(sources)
-      this.faults.confirm()
-    })
-    return sources.map((source) => (into, byteOffset) => {
-      const start = source.base === source ? 0 : source.layouts[0].offset * itemSize(source.dtype)
-      if (into.length > 0) this.backend.read(source.base.address + start + byteOffset, into)
+      const addresses = sources.map((source) => source.address + byteOffset)
+      this.faults.readAndConfirm(addresses, targets)
     })
   }
 
-  /** Fills each target with the bytes of its node. */
-  read(nodes: readonly Node[], targets: readonly Uint8Array[]): void {
-    const readers = this.readers(nodes)
-    for (let i = 0; i < readers.length; i++) readers[i](targets[i], 0)
+  /** Starts computing one node and nothing else, so that an error can only be its own. */
+  runAlone(node: Node): void {
+    uninterrupted(() => this.run([node.base], NONE))
   }
 
   private run(wanted: readonly Node[], checks: readonly Node[]): void {
     const pending = wanted.filter((node) => node.storage === null)
-    const unchecked = checks.filter((node) => node.storage === null && !node.stale)
+    const unchecked = checks.length === 0 ? checks : checks.filter((node) => node.storage === null && !node.stale)
     if (pending.length + unchecked.length === 0) return
     const structure = structureOf(pending, unchecked)
     const { nodes } = structure
@@ -131,7 +127,8 @@ export class Device {
       entry = { description, plan: new Plan(schedule(structure, this.backend), this.backend, this.memory) }
       this.plans.set(structure.hash, entry, { size: nodes.length })
     }
-    for (const node of nodes) if (node.check && !node.storage) this.faults.launch(node.check)
+    for (const check of structure.checks) this.faults.launch(check)
+    this.isBusy = true
     entry.plan.run(nodes, this.observer)
     for (const node of nodes) node.stale = true
   }

@@ -5,7 +5,7 @@ export type DType = 'float32' | 'float64' | 'float16' | 'bfloat16' | 'int32' | '
 export type ComputeType = 'f32' | 'f64' | 'i32' | 'i64' | 'u8'
 export type StoredType = ComputeType | 'f16' | 'bf16'
 
-interface Traits {
+export interface Traits {
   readonly code: number
   readonly bytes: number
   readonly stored: StoredType
@@ -32,6 +32,9 @@ export const storedBytes: Readonly<Record<StoredType, number>> = {
   i64: 8,
   u8: 1,
 }
+
+/** Looking up a property by a name that varies is slow, and most nodes are float32. */
+export const traitsOf = (dtype: DType): Traits => (dtype === 'float32' ? dtypes.float32 : dtypes[dtype])
 
 /** The number of bytes in one element. */
 export const itemSize = (dtype: DType): number => dtypes[dtype].bytes

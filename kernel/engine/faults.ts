@@ -28,7 +28,7 @@ function errorOf({ message, frames }: Failure): Error {
 export class Faults {
   private count = 0
   private confirmed = 0
-  private readonly launched = new Map<number, Check>()
+  private launched = new Map<number, Check>()
   private readonly failures: Failure[] = []
   private readonly record = new Float64Array(FAULT_BYTES / 8)
 
@@ -48,15 +48,20 @@ export class Faults {
     this.launched.set(check.id, check)
   }
 
-  /** Waits for the device and throws if a check has failed. Every check must have been flushed. */
-  confirm(): void {
-    if (this.unconfirmed === 0) return
+  /** Reads, in the same wait, whether a check has failed, and throws if one has. Every check must have been flushed. */
+  readAndConfirm(addresses: readonly number[], targets: readonly Uint8Array[]): void {
+    if (this.unconfirmed === 0) {
+      this.backend.read(addresses, targets)
+      return
+    }
+    const { launched } = this
     const bytes = new Uint8Array(this.record.buffer)
-    this.backend.read(this.backend.faultAddress, bytes)
-    const [first, last, position, value] = this.record
-    const check = this.launched.get(first)
-    this.launched.clear()
+    // Whatever the read throws, these checks will not be heard of again.
+    this.launched = new Map()
     this.confirmed = this.count
+    this.backend.read([...addresses, this.backend.faultAddress], [...targets, bytes])
+    const [first, last, position, value] = this.record
+    const check = launched.get(first)
     if (!check) return
     this.backend.write(this.backend.faultAddress, bytes.fill(0))
     const failure = { first, last, message: check.describe(value, position), frames: check.frames }

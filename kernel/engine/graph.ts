@@ -1,6 +1,6 @@
 // The lazy graph. A node is a flat run of elements: shapes belong to tensor/, and a reshape makes no node.
 import type { Device } from './device.js'
-import { type DType, dtypes } from './dtype.js'
+import { type DType, type Traits, traitsOf } from './dtype.js'
 import type { Check } from './faults.js'
 import type { Layout } from './layout.js'
 import type { Storage } from './memory.js'
@@ -32,13 +32,14 @@ export interface Bounds {
   readonly high: number
 }
 
-export const NONE: readonly never[] = Object.freeze([])
+export const NONE: readonly never[] = []
 
 let nodeCount = 0
 
 export class Node {
   /** Later nodes have higher numbers, so this sorts a graph inputs first. */
   readonly serial: number = nodeCount++
+  readonly traits: Traits
   /** Once set, the node has no inputs. A view is never stored: its base is. */
   storage: Storage | null = null
   /** Bytes from the storage's start to element 0. */
@@ -73,11 +74,12 @@ export class Node {
     /** A view's layout, or where each input goes in an assembled node. */
     readonly layouts: readonly Layout[] = NONE,
   ) {
-    for (const input of inputs) if (input.lastCheck !== 0) this.inheritChecks(input)
+    this.traits = traitsOf(dtype)
+    for (let i = 0; i < inputs.length; i++) if (inputs[i].lastCheck !== 0) this.inheritChecks(inputs[i])
   }
 
   get bytes(): number {
-    return this.size * dtypes[this.dtype].bytes
+    return this.size * this.traits.bytes
   }
 
   /** The node whose elements this one shows. */
@@ -85,8 +87,10 @@ export class Node {
     return this.op.kind === 'view' ? this.inputs[0] : this
   }
 
+  /** Of the first element, once the base is stored. */
   get address(): number {
-    return (this.storage?.address ?? 0) + this.shift
+    if (this.storage) return this.storage.address + this.shift
+    return this.op.kind === 'view' ? this.base.address + this.layouts[0].offset * this.traits.bytes : 0
   }
 
   inheritChecks(from: Node): void {

@@ -5,7 +5,7 @@ import { releaseAfter, sweep, watchedCount } from './collector.js'
 import type { Backend } from './work.js'
 
 const MIB = 2 ** 20
-const MINOR_SWEEP_BYTES = 32 * MIB
+const MINOR_SWEEP_SHARE_OF_SLACK = 1 / 3
 const MINOR_SWEEP_BLOCKS = 1024
 const MAJOR_SWEEP_BLOCKS = 16384
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
@@ -43,6 +43,7 @@ export class Memory {
   cached = 0
   peak = 0
   private readonly limit: number
+  private readonly slack: number
   private readonly spare = new Map<number, number[]>()
   private bytesSinceSweep = 0
   private blocksSinceSweep = 0
@@ -51,7 +52,8 @@ export class Memory {
 
   constructor(private readonly backend: Backend) {
     this.limit = Math.min(configuredLimit(), backend.info.totalMemory)
-    this.majorSweepAtBytes = backend.slackBytes
+    this.slack = Math.min(backend.slackBytes, this.limit / 4)
+    this.majorSweepAtBytes = this.slack
   }
 
   /** `bytes` comes from `blockBytes`. */
@@ -81,7 +83,7 @@ export class Memory {
 
   sweepAll(): void {
     sweep('major')
-    this.majorSweepAtBytes = this.live + Math.max(this.backend.slackBytes, this.live / 2)
+    this.majorSweepAtBytes = this.live + Math.max(this.slack, this.live / 2)
     this.majorSweepAtBlocks = 2 * watchedCount() + MAJOR_SWEEP_BLOCKS
   }
 
@@ -101,13 +103,14 @@ export class Memory {
 
   private grow(bytes: number): number {
     // Blocks of sizes that never come back must not pile up.
-    const ceiling = Math.min(this.limit, 1.25 * Math.max(this.peak, this.live + bytes) + this.backend.slackBytes)
+    const ceiling = Math.min(this.limit, 1.25 * Math.max(this.peak, this.live + bytes) + this.slack)
     if (this.live + this.cached + bytes > ceiling) this.emptyCache()
     return this.live + bytes > this.limit ? 0 : this.backend.allocate(bytes)
   }
 
   private sweepIfDue(): void {
-    if (this.bytesSinceSweep < MINOR_SWEEP_BYTES && this.blocksSinceSweep < MINOR_SWEEP_BLOCKS) return
+    if (this.bytesSinceSweep < this.slack * MINOR_SWEEP_SHARE_OF_SLACK && this.blocksSinceSweep < MINOR_SWEEP_BLOCKS)
+      return
     this.bytesSinceSweep = this.blocksSinceSweep = 0
     sweep('minor')
     if (this.live > this.majorSweepAtBytes || watchedCount() > this.majorSweepAtBlocks) this.sweepAll()
@@ -117,6 +120,9 @@ export class Memory {
     this.sweepIfDue()
     const address = this.reuse(bytes) || this.grow(bytes)
     if (address) return address
+    sweep('minor')
+    const young = this.reuse(bytes)
+    if (young) return young
     this.sweepAll()
     const reused = this.reuse(bytes)
     if (reused) return reused

@@ -49,6 +49,9 @@ export interface Addon {
   cudaWrite(address: number, bytes: Uint8Array): void
   cudaRead(address: number, into: Uint8Array): void
   cudaSynchronize(): void
+  /** Host memory that kernels can reach at the same address. It is never freed. */
+  cudaMapHostMemory(bytes: number): { address: number; buffer: ArrayBuffer }
+  cudaAwaitFlag(address: number, value: number): void
   cudaLoadModule(cubin: Uint8Array): number
   cudaUnloadModule(module: number): void
   cudaFunction(module: number, name: string): number

@@ -144,8 +144,8 @@ export interface Backend {
   free(address: number, bytes: number): void
   freeBytes(): number
   write(address: number, bytes: Uint8Array): void
-  /** Waits for the work before it. */
-  read(address: number, into: Uint8Array): void
+  /** Fills each target from its address, after the work before it. */
+  read(addresses: readonly number[], targets: readonly Uint8Array[]): void
   synchronize(): void
   /** Whether a kernel over this space can go back to the elements once it has reduced them. */
   revisits(space: Space): boolean

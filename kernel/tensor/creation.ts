@@ -1,7 +1,7 @@
 import type { Writer } from '../engine/device.js'
 import { type DType, isFloat } from '../engine/dtype.js'
 import { creationOf, deviceOf, type Indices, indicesOf, optionsOf, type TensorOptions } from './arguments.js'
-import { flatten, surveyOf, type TensorSource, upload } from './host.js'
+import { flatten, surveyOf, type TensorSource, upload, uploadBytes } from './host.js'
 import * as basic from './ops/basic.js'
 import * as e from './ops/elementwise.js'
 import * as indexing from './ops/indexing.js'
@@ -36,7 +36,7 @@ export function fromBytes(
   const dims = checkedShape('fromBytes', shape)
   const { device, finish } = creationOf('fromBytes', options, { dtype })
   // A file's bool may be any byte, and ours are 0 or 1.
-  const node = device.upload(dtype === 'bool' ? 'uint8' : dtype, sizeOf('fromBytes', dims), fill)
+  const node = uploadBytes(dtype === 'bool' ? 'uint8' : dtype, sizeOf('fromBytes', dims), device, fill)
   return finish(basic.cast(new Variable(node, dims), dtype))
 }
 

@@ -1,8 +1,9 @@
 // Moves values between JavaScript and a device.
 import { isTypedArray } from 'node:util/types'
-import type { Device } from '../engine/device.js'
+import { readable } from '../engine/build.js'
+import type { Device, Writer } from '../engine/device.js'
 import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
-import type { Bounds } from '../engine/graph.js'
+import type { Bounds, Node } from '../engine/graph.js'
 import { cast } from './ops/basic.js'
 import { holds } from './promotion.js'
 import { MAX_RANK, type Shape, show, showPosition, showShape, sizeOf } from './shape.js'
@@ -124,9 +125,22 @@ function boundsOf(data: TensorData): Bounds {
 /** Finding the bounds of more would slow the upload, and checking them on the device costs little beside using them. */
 const MAX_BOUNDED = 2 ** 20
 
+/** Integers that arrive in one piece get their bounds, which spares labels and indices a check on the device. */
+export function uploadBytes(dtype: DType, size: number, device: Device, fill: (write: Writer) => void): Node {
+  let bounds: Bounds | null = null
+  const node = device.upload(dtype, size, (write) =>
+    fill((bytes, byteOffset) => {
+      write(bytes, byteOffset)
+      const isBounded = !isFloat(dtype) && size <= MAX_BOUNDED && bytes.length === size * itemSize(dtype)
+      bounds = isBounded ? boundsOf(new ARRAYS[dtype](new Uint8Array(bytes).buffer)) : null
+    }),
+  )
+  node.bounds = bounds
+  return node
+}
+
 export function upload(data: TensorData, shape: Shape, dtype: DType, device: Device): Variable {
-  const node = device.upload(isHalf(dtype) ? 'float32' : dtype, data.length, (write) => write(bytesOf(data), 0))
-  if (!isFloat(dtype) && data.length <= MAX_BOUNDED) node.bounds = boundsOf(data)
+  const node = uploadBytes(isHalf(dtype) ? 'float32' : dtype, data.length, device, (write) => write(bytesOf(data), 0))
   return cast(new Variable(node, shape), dtype)
 }
 
@@ -147,11 +161,11 @@ export function downloadInChunks(
   { node, device }: Variable,
   consume: (chunk: Uint8Array, byteOffset: number) => void,
 ): void {
-  const [read] = device.readers([node])
+  const source = readable(node)
   const buffer = new Uint8Array(Math.min(CHUNK_BYTES, node.bytes))
   for (let offset = 0; offset < node.bytes; offset += CHUNK_BYTES) {
     const chunk = buffer.subarray(0, Math.min(CHUNK_BYTES, node.bytes - offset))
-    read(chunk, offset)
+    device.read([source], [chunk], offset)
     consume(chunk, offset)
   }
 }

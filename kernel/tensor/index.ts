@@ -14,6 +14,7 @@ export type { DeviceName, Indices, TensorOptions } from './arguments.js'
 /** The BLAS routines by their usual names. */
 export * as blas from './blas.js'
 export * from './creation.js'
+export * from './cuda-kernel.js'
 export * from './functions.js'
 export type { NestedNumbers, TensorData, TensorSource } from './host.js'
 export * from './losses.js'

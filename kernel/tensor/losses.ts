@@ -2,7 +2,7 @@ import { product } from '../engine/arithmetic.js'
 import { type DType, isFloat } from '../engine/dtype.js'
 import { type Indices, indicesOf, optionsOf, variableFrom } from './arguments.js'
 import { surveyOf, type TensorSource } from './host.js'
-import { broadcastTo, cast, reshape, widen } from './ops/basic.js'
+import { broadcastTo, cast, reshape } from './ops/basic.js'
 import * as classes from './ops/class-losses.js'
 import * as e from './ops/elementwise.js'
 import * as pointwise from './ops/pointwise-losses.js'
@@ -139,13 +139,12 @@ function classWeights(op: string, weight: Values | undefined, scores: Variable, 
   const count = scores.shape[axis]
   if (!sameShape(weights.shape, [count]))
     throw new RangeError(`${op}: there are ${count} classes, but the weights have shape ${showShape(weights.shape)}`)
-  return cast(weights, scores.dtype)
+  return cast(weights, workingType(scores.dtype))
 }
 
 type LabelLoss = (scores: Variable, labels: classes.Labels, weight: Variable | undefined) => Variable
 
-function overLabels(op: string, input: Variable, target: Indices, options: LabelOptions, loss: LabelLoss): Tensor {
-  const scores = widen(input)
+function overLabels(op: string, scores: Variable, target: Indices, options: LabelOptions, loss: LabelLoss): Tensor {
   const axis = classAxisOf(op, scores, options.axis)
   const given = indicesOf(op, target, scores.device, 'label')
   commonDevice(op, [scores, given])
@@ -162,7 +161,7 @@ function overLabels(op: string, input: Variable, target: Indices, options: Label
   const ignored = requireInteger(op, 'ignoreIndex', options.ignoreIndex ?? -100)
   const labels = classes.labelsFor(op, scores, axis, given, ignored, weight)
   const losses = withoutAxis(loss(scores, labels, weight), axis)
-  return finish(op, losses, floatType(input.dtype), options.reduction, () => classes.totalWeight(labels, scores))
+  return finish(op, losses, floatType(scores.dtype), options.reduction, () => classes.totalWeight(labels, scores))
 }
 
 /** The negative log-likelihood: minus each label's entry of the log-probabilities, times its class weight. */

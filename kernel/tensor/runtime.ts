@@ -45,13 +45,13 @@ const BANDWIDTH_PROBE_BYTES = 2 ** 26
 
 /** Starts computing these tensors, and keeps them in memory. It does not wait. */
 export function evaluate(...tensors: Tensor[]): void {
-  if (tensors.length === 1) {
-    const { device, node } = variableOf('eval', tensors[0])
-    device.flush([node])
-    return
-  }
   const nodes = tensors.map((tensor) => variableOf('eval', tensor).node)
-  for (const device of openDevices()) device.flush(nodes.filter((node) => node.device === device))
+  if (nodes.length === 0) for (const device of openDevices()) device.flush(nodes)
+  for (let rest = nodes; rest.length > 0; ) {
+    const { device } = rest[0]
+    device.flush(rest.filter((node) => node.device === device))
+    rest = rest.filter((node) => node.device !== device)
+  }
 }
 
 /** Computes all pending results and waits for them. A bad label or index found on the device throws here. */

@@ -9,7 +9,7 @@ export const MAX_RANK = 32
 export const MAX_SIZE = 2 ** 40
 const MAX_SHOWN = 60
 
-export const SCALAR: Shape = Object.freeze([])
+export const SCALAR: Shape = []
 
 export const showShape = (shape: readonly unknown[]): string => `[${shape.join(', ')}]`
 

@@ -60,7 +60,7 @@ export class Tensor {
 
   /** The size of each axis. */
   get shape(): Shape {
-    return Object.freeze(variableOf('shape', this).shape)
+    return variableOf('shape', this).shape.slice()
   }
 
   /** The type of the elements. */

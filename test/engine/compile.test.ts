@@ -1,6 +1,7 @@
 // NVRTC needs no GPU, so every family of kernel is compiled here for the oldest card that we support and for Hopper.
 import { describe, expect, test } from 'vitest'
 import { compile } from '../../kernel/engine/cuda/compiler.js'
+import { COLLECT } from '../../kernel/engine/cuda/reader.js'
 import * as wb from '../../kernel/index.js'
 import { standardNormal } from '../../kernel/tensor/ops/draws.js'
 import { wrap } from '../../kernel/tensor/tensor.js'
@@ -58,6 +59,10 @@ const FAMILIES = {
       stored([10], dtype).scatterAdd(0, indices, 1).scatter(0, indices, 2)
   },
 }
+
+test('the kernel that collects results compiles', () => {
+  expect(compile(COLLECT.source, 75).toString('latin1')).toContain('.text.collect')
+})
 
 describe.each([75, 90])('sm_%i', (capability) => {
   test.each(Object.keys(FAMILIES))('compiles %s', (family) => {

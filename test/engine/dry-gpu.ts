@@ -20,7 +20,7 @@ export function dryGpu(capability = 90) {
     freeBytes: () => 2 ** 40,
     write() {},
     // Counts read as 1, and the record of failed checks as empty.
-    read: (_, into) => into.fill(0).fill(into.length > 8 ? 0 : 1, 0, 1),
+    read: (_, targets) => targets.map((into) => into.fill(0).fill(into.length > 8 ? 0 : 1, 0, 1)),
     synchronize() {},
     revisits: (space) => revisits(space, target),
     prepare(work) {

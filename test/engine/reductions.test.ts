@@ -36,6 +36,11 @@ describe.each([...ROW_SPACES, ...COLUMN_SPACES].map((space) => [space]))('over t
       expected((run) => Math.cbrt(sum(run.map((value) => Math.abs(value) ** 3)))),
       2e-7,
     )
+    expectClose(
+      x.norm(2.5, 1),
+      expected((run) => sum(run.map((value) => Math.abs(value) ** 2.5)) ** 0.4),
+      5e-7,
+    )
     expectClose(lse, expected(logsumexp), 3e-7, 3e-7)
   })
 

@@ -79,7 +79,9 @@ export function openCpu(): Backend {
     free: (address, bytes) => native.hostFree(address, bytes + OVERRUN_BYTES),
     freeBytes: freemem,
     write: native.hostWrite,
-    read: native.hostRead,
+    read(addresses, targets) {
+      for (let i = 0; i < targets.length; i++) native.hostRead(addresses[i], targets[i])
+    },
     synchronize() {},
     revisits: (space) => tilingOf(space).segment >= space.length,
     prepare: (work) => ({ scratchBytes: 0, run: runnerOf(work, faultAddress) }),

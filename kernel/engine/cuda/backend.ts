@@ -11,6 +11,7 @@ import { fusedCommands } from './fused.js'
 import { revisits, TICKETS } from './geometry.js'
 import { Launcher } from './launcher.js'
 import { rawCommands } from './raw.js'
+import { Reader } from './reader.js'
 
 /** What cuBLAS recommends for Hopper. */
 const WORKSPACE_BYTES = 32 * 2 ** 20
@@ -69,6 +70,7 @@ export function openCuda(ordinal: number): Backend {
   const flopsPerSecond = FLOPS_PER_MULTIPROCESSOR * target.multiprocessors
   const bytesPerSecond = info.peakBandwidth || 1e11
   let queuedSeconds = 0
+  let reader: Reader | undefined
   return {
     info,
     multipliesHalves: target.capability >= 80,
@@ -78,7 +80,10 @@ export function openCuda(ordinal: number): Backend {
     free: native.cudaFree,
     freeBytes: () => native.cudaMemory().free,
     write: native.cudaWrite,
-    read: native.cudaRead,
+    read(addresses, targets) {
+      reader ??= new Reader(launcher)
+      reader.read(addresses, targets)
+    },
     synchronize: native.cudaSynchronize,
     revisits: (space) => revisits(space, target),
     prepare(work) {

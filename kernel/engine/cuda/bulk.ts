@@ -17,7 +17,6 @@ import type { Target } from './driver.js'
 import { BLOCK_THREADS, MAX_THREADS } from './geometry.js'
 
 /** As in the headers. */
-const BITONIC_ENTRIES = 2048
 const DIGITS = 256
 const KEY_BYTES_PER_TILE = 64 * DIGITS
 const WARP_SCAN_STEP = 256
@@ -30,6 +29,8 @@ const SCAN_THREADS = 2 ** 17
 const MAX_COLUMN_SEGMENTS = 1024
 /** A row up to this long is one thread's work. */
 const THREAD_ROW = 32
+const BITONIC_ENTRIES = 4096
+const FEW_ROWS = 128
 const SELECTED_PER_ROW = 32768
 /** A lone row up to this long is scattered sooner by one warp than by sorting. */
 const WARP_ROW = 4096
@@ -88,20 +89,21 @@ function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Com
         [keys, order, length, firstRank, count],
       ),
     ]
-  if (length <= BITONIC_ENTRIES) {
+  // The network does more work than the radix sort's dozen launches, once long rows fill the GPU.
+  if (length <= BITONIC_ENTRIES / (outer > FEW_ROWS ? 2 : 1)) {
     const padded = powerOfTwoAtLeast(length)
     const entries = Math.max(padded, BLOCK_THREADS)
-    const words = [keys, order, outer, length, padded, firstRank, count]
-    return [
-      launch(
-        'sort.h',
-        `ShortSortJob<${key}>`,
-        'sortShortRows',
-        ceilDiv(outer * padded, entries),
-        [entries / 2, 1],
-        words,
-      ),
-    ]
+    const words = [keys, order, outer, length, padded, entries, firstRank, count]
+    const threads = [Math.min(MAX_THREADS, entries / 2), 1]
+    const network = launch(
+      'sort.h',
+      `ShortSortJob<${key}>`,
+      'sortShortRows',
+      ceilDiv(outer * padded, entries),
+      threads,
+      words,
+    )
+    return [{ ...network, sharedBytes: entries * (keyBytes + 2) }]
   }
   const tiles = ceilDiv(length * keyBytes, KEY_BYTES_PER_TILE)
   const pair = (bytes: number): Address[] => [scratch.take(bytes), scratch.take(bytes)]

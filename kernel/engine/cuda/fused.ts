@@ -4,7 +4,15 @@ import { storedBytes } from '../dtype.js'
 import type { Kernel } from '../work.js'
 import { addressOf, type Commands, divisorWords, type Word } from './commands.js'
 import type { Target } from './driver.js'
-import { BLOCK_THREADS, geometryOf, MAX_THREADS, PACK } from './geometry.js'
+import {
+  BLOCK_THREADS,
+  type Geometry,
+  geometryOf,
+  LONG_ROW_PACKS,
+  MAX_THREADS,
+  PACK,
+  WIDE_ROW_PACKS,
+} from './geometry.js'
 import { programOf } from './source.js'
 
 /** What a thread should have in flight to hide the memory's latency. */
@@ -12,6 +20,12 @@ const BYTES_IN_FLIGHT = 64
 /** How much of a row a block, and one thread of it, can hold and still have registers to work with. */
 const HELD_BYTES_PER_BLOCK = 128 * 1024
 const HELD_BYTES_PER_THREAD = 384
+const DEALT_BYTES = 32 * 1024
+const REGISTER_BYTES = 256 * 1024
+/** What a thread needs beside the row that it holds. */
+const WORKING_BYTES = 192
+/** How far ahead a block prefetches, in threads for each multiprocessor. Further on, the L2 cache loses it again. */
+const PREFETCH_THREADS_AHEAD = 300
 /** The most that a reducer's state takes, users' own included. */
 export const STATE_BYTES = 32
 
@@ -25,6 +39,7 @@ interface Skeleton {
   readonly block: readonly number[]
   /** How many sets of states pass through scratch. */
   readonly partials: number
+  readonly sharedBytes?: number
 }
 
 const SCRATCH = [addressOf('tickets'), addressOf('scratch')]
@@ -52,26 +67,55 @@ function mapSkeleton(kernel: Kernel): Skeleton {
   }
 }
 
+/** How many packs of outputs a thread of a ragged row passes through shared memory at a time, and the bytes for that. */
+function dealing(
+  { space, stores }: Kernel,
+  [lanes, rows]: Geometry['block'],
+  packs: number,
+): { dealt: number; sharedBytes: number } {
+  const outputs = stores.filter(({ level }) => level === 'element')
+  // Rounded up as a struct of packs may be.
+  const packBytes = outputs.reduce((sum, { value }) => sum + PACK * Math.max(4, storedBytes[value.type]), 0)
+  const isRagged = space.outer > 1 && space.length > 1 && space.length % PACK !== 0
+  const fitting = isRagged && packBytes > 0 ? Math.floor(DEALT_BYTES / (lanes * rows * packBytes)) : 0
+  const dealt = Math.min(lanes < 32 ? packs : 1, fitting)
+  return { dealt, sharedBytes: dealt * lanes * rows * packBytes }
+}
+
 function rowSkeleton(kernel: Kernel, target: Target): Skeleton {
   const { outer, length } = kernel.space
   const { grid, block, parts, segment, cluster } = geometryOf(kernel.space, target)
-  const threads = Math.max(BLOCK_THREADS, block[0])
-  const wholeRow = ceilDiv(segment, block[0] * PACK)
-  const heldBytes = wholeRow * inputBytesPerPack(kernel)
-  const held =
-    kernel.phases > 1 && wholeRow <= 8 && heldBytes <= Math.min(HELD_BYTES_PER_THREAD, HELD_BYTES_PER_BLOCK / threads)
-  const packs = held ? wholeRow : packsInFlight(kernel, BYTES_IN_FLIGHT, 4)
+  const [lanes] = block
+  const threads = Math.max(BLOCK_THREADS, lanes)
+  const rowPacks = ceilDiv(segment, lanes * PACK)
+  const heldBytes = rowPacks * inputBytesPerPack(kernel)
+  const fits =
+    rowPacks <= WIDE_ROW_PACKS && heldBytes <= Math.min(HELD_BYTES_PER_THREAD, HELD_BYTES_PER_BLOCK / threads)
+  const held = kernel.phases > 1 && fits
+  const packs = held ? rowPacks : packsInFlight(kernel, BYTES_IN_FLIGHT, 8)
+  const fillsBlock = held && lanes >= BLOCK_THREADS
+  const wholePacks = fillsBlock ? Math.floor((length - (parts - 1) * segment) / (lanes * PACK)) : 0
+  const blocksAhead = fillsBlock ? Math.round((target.multiprocessors * PREFETCH_THREADS_AHEAD) / lanes) : 0
   // A whole tensor's length changes with the batch size, which must not cost a compile.
   const ragged = length % PACK !== 0 || (outer === 1 && !held)
-  const clusterShape = cluster > 1 ? ` __cluster_dims__(${cluster}, 1, 1)` : ''
+  const { dealt, sharedBytes } = dealing(kernel, block, packs)
+
+  // Left alone, the compiler keeps a half type's row widened, and too few blocks fit.
+  const resident = Math.floor(REGISTER_BYTES / (threads * (heldBytes + WORKING_BYTES)))
+  const bounds = !held
+    ? MAX_THREADS
+    : rowPacks > LONG_ROW_PACKS
+      ? `${threads}, ${clamp(resident, 1, MAX_THREADS / threads)}`
+      : threads
   return {
     header: 'rows.h',
-    attributes: `__launch_bounds__(${held ? threads : MAX_THREADS})${clusterShape}`,
-    call: `reduceRows<${packs}, ${held}, ${ragged}, ${cluster}>`,
+    attributes: `__launch_bounds__(${bounds})${cluster > 1 ? ` __cluster_dims__(${cluster}, 1, 1)` : ''}`,
+    call: `reduceRows<RowForm<${packs}, ${wholePacks}, ${held}, ${ragged}, ${dealt}, ${cluster}>>`,
     shapeType: 'RowShape',
-    shape: [outer, length, segment, ...divisorWords(parts), ...SCRATCH],
+    shape: [outer, length, segment, blocksAhead, ...divisorWords(parts), ...SCRATCH],
     grid,
     block,
+    sharedBytes,
     partials: parts > cluster ? grid[0] : 0,
   }
 }
@@ -93,13 +137,13 @@ function columnSkeleton(kernel: Kernel, target: Target): Skeleton {
 
 export function fusedCommands(kernel: Kernel, target: Target): Commands {
   const choose = kernel.reductions === 0 ? mapSkeleton : kernel.space.inner === 1 ? rowSkeleton : columnSkeleton
-  const { header, attributes, call, shapeType, shape, grid, block, partials } = choose(kernel, target)
+  const { header, attributes, call, shapeType, shape, grid, block, partials, sharedBytes } = choose(kernel, target)
   const program = programOf(kernel, header)
   const parameters = `const __grid_constant__ ${shapeType} shape, const __grid_constant__ Program program`
   const source = `${program.source}\nextern "C" __global__ void ${attributes} fused(${parameters}) { ${call}(program, shape); }\n`
   const reducers = kernel.values.filter(({ kind }) => kind === 'reduce').length
   return {
-    commands: [{ source, entry: 'fused', grid, block, words: [...shape, ...program.words] }],
+    commands: [{ source, entry: 'fused', grid, block, sharedBytes, words: [...shape, ...program.words] }],
     scratchBytes: partials * reducers * STATE_BYTES,
   }
 }

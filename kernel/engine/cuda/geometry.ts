@@ -10,14 +10,17 @@ export const BLOCK_THREADS = 256
 export const MAX_THREADS = 1024
 export const TICKETS = 2 ** 16
 
+/** Packs for each thread. The longer the row, the more a thread takes, since merging costs the same each time. */
 const SHORT_ROW_PACKS = 4
-const LONG_ROW_PACKS = 8
+export const LONG_ROW_PACKS = 8
+export const WIDE_ROW_PACKS = 16
 /** The longest row that one block can hold in its registers. */
 const BLOCK_ROW = MAX_THREADS * LONG_ROW_PACKS * PACK
 const MAX_CLUSTER = 8
-const LEAST_SEGMENT = 16384
+const SHORT_SEGMENT = 4096
+const LONG_SEGMENT = 16384
 const MAX_PARTS = 4096
-const BLOCKS_PER_MULTIPROCESSOR = 16
+const BLOCKS_PER_MULTIPROCESSOR = 8
 const LEAST_COLUMN_RUN = 16
 
 export interface Geometry {
@@ -30,22 +33,28 @@ export interface Geometry {
   readonly cluster: number
 }
 
-function rowGeometry({ outer, length }: Space, target: Target): Geometry {
+/** For rows too long for any kernel to go back to, or too few to fill the GPU. */
+function cutRowGeometry({ outer, length }: Space, target: Target): Geometry {
+  const share = (outer * length) / (target.multiprocessors * BLOCKS_PER_MULTIPROCESSOR)
+  const segment = roundUp(ceilDiv(length, MAX_PARTS), clamp(powerOfTwoAtLeast(share), SHORT_SEGMENT, LONG_SEGMENT))
+  const parts = ceilDiv(length, segment)
+  return { block: [BLOCK_THREADS, 1], grid: [outer * parts, 1], parts, segment, cluster: 1 }
+}
+
+function rowGeometry(space: Space, target: Target): Geometry {
+  const { outer, length } = space
   const mayStayWhole = length <= BLOCK_ROW * MAX_CLUSTER
-  const cluster = mayStayWhole && hasClusters(target) ? powerOfTwoAtLeast(length / BLOCK_ROW) : 1
+  const isShared = mayStayWhole && hasClusters(target)
   const fillsGpu = mayStayWhole && outer >= target.multiprocessors
-  if (length > BLOCK_ROW * cluster && !fillsGpu && outer <= TICKETS) {
-    const segment = roundUp(ceilDiv(length, MAX_PARTS), LEAST_SEGMENT)
-    const parts = ceilDiv(length, segment)
-    return { block: [BLOCK_THREADS, 1], grid: [outer * parts, 1], parts, segment, cluster }
-  }
+  if (length > BLOCK_ROW && !isShared && !fillsGpu && outer <= TICKETS) return cutRowGeometry(space, target)
+
+  // Small blocks take turns at loading and computing, so a cluster shares a row as soon as it outgrows one of them.
+  const packsEach = isShared && length > BLOCK_ROW ? WIDE_ROW_PACKS : LONG_ROW_PACKS
+  const cluster = isShared ? Math.min(MAX_CLUSTER, powerOfTwoAtLeast(length / (BLOCK_THREADS * packsEach * PACK))) : 1
   const segment = roundUp(ceilDiv(length, cluster), cluster > 1 ? 32 * PACK : PACK)
   const packs = segment / PACK
-  const lanes = clamp(
-    powerOfTwoAtLeast(packs / LONG_ROW_PACKS),
-    Math.min(BLOCK_THREADS, powerOfTwoAtLeast(packs / SHORT_ROW_PACKS)),
-    MAX_THREADS,
-  )
+  const leastLanes = Math.min(BLOCK_THREADS, powerOfTwoAtLeast(packs / SHORT_ROW_PACKS))
+  const lanes = clamp(powerOfTwoAtLeast(packs / packsEach), leastLanes, MAX_THREADS)
   const rows = clamp(BLOCK_THREADS / lanes, 1, Math.max(32 / lanes, powerOfTwoAtLeast(outer)))
   return { block: [lanes, rows], grid: [ceilDiv(outer, rows) * cluster, 1], parts: cluster, segment, cluster }
 }

@@ -24,7 +24,7 @@ interface Patch {
   readonly type: ComputeType
 }
 
-function writeInteger(halves: Int32Array, at: number, value: number): void {
+export function writeInteger(halves: Int32Array, at: number, value: number): void {
   halves[at] = value
   halves[at + 1] = Math.floor(value / TWO_TO_32)
 }

@@ -16,15 +16,13 @@ export function rawCommands({
   )
   const source = [
     '#include "scalar.h"',
-    '#pragma push_macro("__global__")',
     '#undef __global__',
     '#undef __launch_bounds__',
     '#define __global__ __device__',
     '#define __launch_bounds__(...)',
     definition,
     '#line 1 "the call"',
-    '#pragma pop_macro("__global__")',
-    `extern "C" __global__ void warpbookEntry(${declared.join(', ')}) { ${name}(${parameters.map((_, i) => `p${i}`).join(', ')}); }`,
+    `extern "C" __attribute__((global)) void warpbookEntry(${declared.join(', ')}) { ${name}(${parameters.map((_, i) => `p${i}`).join(', ')}); }`,
   ].join('\n')
   const words = parameters.map((type, slot): Word => (type === 'number' ? { slot, type: 'f64' } : addressOf(slot)))
   const call = { source, entry: 'warpbookEntry', grid, block, sharedBytes, words }

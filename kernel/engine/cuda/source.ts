@@ -16,6 +16,7 @@ class ProgramWriter {
   readonly parameters: Parameters
   private readonly inputs: string[] = []
   private readonly loads: string[] = []
+  private readonly prefetches: string[] = []
   private readonly expressions: string[]
 
   constructor(private readonly kernel: Kernel) {
@@ -37,14 +38,11 @@ class ProgramWriter {
       struct('Inputs', this.inputs),
       struct(
         'Outputs',
-        elementStores.map(({ stored, slot }) => `Pack<${stored}> s${slot};`),
+        elementStores.map(({ value, slot }) => `Pack<${value.type}> s${slot};`),
       ),
       method('void begin(Shared& shared, Index row) const', this.sharedValues(0)),
-      method('Inputs load(const Shared& shared, const Place<Index>& place) const', [
-        'Inputs inputs;',
-        ...this.loads,
-        'return inputs;',
-      ]),
+      method('Inputs load(const Place<Index>& place) const', ['Inputs inputs;', ...this.loads, 'return inputs;']),
+      method('void prefetch(Index flat, Index count) const', this.prefetches),
       ...Array.from({ length: phases }, (_, phase) => this.phase(phase)).flat(),
       method(
         'void end(const Shared& shared, Index row) const',
@@ -82,7 +80,7 @@ class ProgramWriter {
         ...reduces.map(
           ({ id, args }) => `if (exists) states.r${id}.add(0, ${nameOf(args[0])}, along, ${nameOf(args[1])});`,
         ),
-        ...stores.map(({ slot, stored, value }) => `outputs.s${slot}.at[k] = narrow<${stored}>(${nameOf(value)});`),
+        ...stores.map(({ slot, value }) => `outputs.s${slot}.at[k] = ${nameOf(value)};`),
       ],
     )
     const store = method(
@@ -92,8 +90,14 @@ class ProgramWriter {
         return `wb::store<${form}>(${this.target(store)}, ${layout}, ${index}, place.count, outputs.s${store.slot});`
       }),
     )
-    if (reduces.length === 0) return [method(`NoStates start(${tag}) const`, ['return {};']), element, store]
-    return [...this.reducing(phase, reduces), element, store]
+    const move = method(
+      `void move(${tag}, Outputs& to, const Outputs& from, int k) const`,
+      stores.map(({ slot }) => `to.s${slot}.at[0] = from.s${slot}.at[k];`),
+    )
+    const hasStores = `static constexpr __device__ bool stores(${tag}) { return ${stores.length > 0}; }`
+    const start =
+      reduces.length > 0 ? this.reducing(phase, reduces) : [method(`NoStates start(${tag}) const`, ['return {};'])]
+    return [...start, element, store, move, hasStores]
   }
 
   private reducing(phase: number, reduces: readonly Value[]): string[] {
@@ -164,13 +168,16 @@ class ProgramWriter {
     const { offset } = value.layout
     if (kind === 'iota')
       return `${type}(Index(${parameters.integer(offset)}) + locate<${form}>(${layout}, ${index}, k))`
-    const call =
-      kind === 'load'
-        ? `wb::load<${form}>(${parameters.pointer(slot, stored, offset, 'const ')}, ${layout}, ${index}, place.count)`
-        : `draw<${form}>(u64(${nameOf(args[0])}), u64(${nameOf(args[1])}) + ${parameters.integer(offset)}, ${layout}, ${index})`
-    this.inputs.push(`Pack<${stored}> v${id};`)
+    const pointer = kind === 'load' ? parameters.pointer(slot, stored, offset, 'const ') : ''
+    if (pointer && layout === 'Dense()' && index === 'place.flat')
+      this.prefetches.push(`wb::prefetch(${pointer}, flat, count);`)
+    const [seed, firstWord] = args.map((arg) => `u64(${this.expressionOf(arg)})`)
+    const call = pointer
+      ? `wb::load<${form}>(${pointer}, ${layout}, ${index}, place.count)`
+      : `draw<${form}>(${seed}, ${firstWord} + ${parameters.integer(offset)}, ${layout}, ${index})`
+    this.inputs.push(`Loaded<${form}, ${stored}> v${id};`)
     this.loads.push(`inputs.v${id} = ${call};`)
-    return `widen(inputs.v${id}.at[k])`
+    return `widen(inputs.v${id}.at(k))`
   }
 }
 

@@ -30,7 +30,7 @@ type Reduction = (x: Variable, axes: readonly number[]) => Variable
 const KEEP_DIMS = ['keepDims'] as const
 
 /** The reduction may put axes of its own in front. */
-function reduced(
+export function reduced(
   op: string,
   tensor: Tensor,
   axis: Axes | undefined,

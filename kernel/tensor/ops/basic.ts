@@ -36,7 +36,7 @@ export function cast(x: Variable, dtype: DType): Variable {
     dtype === 'bool'
       ? build.elementwise(NOT_EQUAL, dtype, [x.node, build.constant(x.device, x.dtype, x.size, 0)])
       : build.cast(x.node, dtype)
-  const { bounds } = x.node
+  const bounds = x.dtype === 'bool' ? { low: 0, high: 1 } : x.node.bounds
   if (bounds && !isFloat(dtype) && holds(dtype, bounds.low) && holds(dtype, bounds.high)) node.bounds = bounds
   return record(node, x.shape, [x], (gradient) => cast(gradient, x.dtype))
 }

@@ -1,7 +1,8 @@
-// Losses over a class axis. Scores are in their working type, and each result keeps that axis with size 1. Their
+// Losses over a class axis. Each result is in the scores' working type and keeps that axis with size 1. Their
 // gradients are written so that a row's loss and gradient come from one pass over it.
+import { workingType } from '../promotion.js'
 import { detach, type Variable, withGradient } from '../variable.js'
-import { cast, fullLike, positionsAlong, reshape } from './basic.js'
+import { cast, fullLike, positionsAlong, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
 import { gatherAlong } from './indexing.js'
 import { checkedIndices, isKnownWithin } from './indices.js'
@@ -45,7 +46,7 @@ const isLabel = (scores: Variable, { axis, classes }: Labels): Variable =>
 /** What a mean divides by, or null if it is just the number of rows. */
 export function totalWeight(labels: Labels, like: Variable): Variable | null {
   const { classes, counts, weights } = labels
-  const each = weights ? ifCounted(labels, weights) : counts && cast(counts, like.dtype)
+  const each = weights ? ifCounted(labels, weights) : counts && cast(counts, workingType(like.dtype))
   return each && sum(reshape(each, [classes.size]), [0])
 }
 
@@ -57,20 +58,23 @@ export const alongClasses = (weight: Variable, scores: Variable, axis: number): 
   )
 
 export function negativeLikelihood(scores: Variable, labels: Labels): Variable {
-  const picked = gatherAlong(detach(scores), labels.axis, labels.classes)
+  const picked = widen(gatherAlong(detach(scores), labels.axis, labels.classes))
   return withGradient(ifCounted(labels, weighted(labels, e.neg(picked))), [scores], (g) =>
     e.where(isLabel(scores, labels), ifCounted(labels, weighted(labels, e.neg(g))), 0),
   )
 }
 
-export function crossEntropyOfLabels(logits: Variable, labels: Labels, smoothing: number, weight?: Variable): Variable {
+export function crossEntropyOfLabels(given: Variable, labels: Labels, smoothing: number, weight?: Variable): Variable {
   const { axis, classes } = labels
   const axes = [axis]
+  const logits = widen(given)
   if (logits.size === 0) return withGradient(fullLike(logits, 0, classes.shape), [logits], () => fullLike(logits, 0))
   const { largest, shifted, terms, total } = exponentials(logits, axes)
   const isTarget = isLabel(logits, labels)
-  // Picking by a reduction, unlike a gather, does not need the logits to be in memory.
-  const picked = max(e.where(isTarget, detach(logits), Number.NEGATIVE_INFINITY), axes)
+  // A gather is cheaper but needs the logits in memory. Either way the same number is picked.
+  const picked = given.node.storage
+    ? widen(gatherAlong(detach(given), axis, classes))
+    : max(e.where(isTarget, detach(logits), Number.NEGATIVE_INFINITY), axes)
   const logTotal = e.log(detach(total))
   const sharp = weighted(labels, e.sub(logTotal, e.sub(picked, largest)))
   if (smoothing === 0)

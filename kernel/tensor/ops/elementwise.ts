@@ -4,10 +4,10 @@ import type { Device } from '../../engine/device.js'
 import { defaultDevice } from '../../engine/devices.js'
 import { type DType, isFloat, isHalf } from '../../engine/dtype.js'
 import type { Check } from '../../engine/faults.js'
-import { defineOp, type Op } from '../../engine/graph.js'
-import { floatType, holds, resultType } from '../promotion.js'
+import { defineOp, type Node, type Op } from '../../engine/graph.js'
+import { floatType, holds, resultType, workingType } from '../promotion.js'
 import { broadcastShapes, SCALAR, type Shape, showPosition, sizeOf } from '../shape.js'
-import { commonDevice, record, Variable, withGradient } from '../variable.js'
+import { commonDevice, type Rule, record, Variable, withGradient } from '../variable.js'
 import { broadcastTo, cast, full, fullLike, widen } from './basic.js'
 
 export type Input = Variable | number
@@ -18,13 +18,16 @@ type Gradient = (g: Variable, inputs: readonly Variable[], y: Variable) => Varia
 export interface Definition {
   /** 'float' makes integers float32; 'number' refuses bool; 'compare' gives bool. */
   readonly kind: 'any' | 'number' | 'float' | 'compare'
+  /** One for each input; or `rule`, for all of them. */
   readonly gradients?: readonly Gradient[]
+  readonly rule?: (operands: readonly Variable[]) => Rule
   /** With a half type, a plain number keeps its float32 precision. */
   readonly exactNumbers?: boolean
 }
 
 function constantFor(op: string, value: number, dtype: DType, shape: Shape, device: Device, exact?: boolean): Variable {
-  if (isHalf(dtype) && exact) return new Variable(build.constant(device, 'float32', sizeOf(op, shape), value), shape)
+  if (isHalf(dtype) ? exact : isFloat(dtype))
+    return new Variable(build.constant(device, workingType(dtype), sizeOf(op, shape), value), shape)
   // Adding -1 to a uint8 is as meaningful as subtracting 1.
   return full(op, shape, dtype === 'uint8' && value < 0 && value > -256 ? value + 256 : value, dtype, device)
 }
@@ -44,15 +47,24 @@ export function apply(op: Op, definition: Definition, inputs: readonly Input[]):
   const dtype = operandType(name, definition, inputs)
   let shape = SCALAR
   for (const input of inputs) if (typeof input !== 'number') shape = broadcastShapes(name, shape, input.shape)
-  const operands = inputs.map((input) =>
-    typeof input === 'number'
-      ? constantFor(name, input, dtype, shape, device, definition.exactNumbers)
-      : broadcastTo(name, cast(input, dtype), shape),
-  )
-  const nodes = operands.map((operand) => operand.node)
+  const operands = new Array<Variable>(inputs.length)
+  const nodes = new Array<Node>(inputs.length)
+  let hasTape = false
+  for (let i = 0; i < inputs.length; i++) {
+    const input = inputs[i]
+    operands[i] =
+      typeof input === 'number'
+        ? constantFor(name, input, dtype, shape, device, definition.exactNumbers)
+        : broadcastTo(name, cast(input, dtype), shape)
+    nodes[i] = operands[i].node
+    hasTape ||= operands[i].tape !== null
+  }
   const node = build.elementwise(op, definition.kind === 'compare' ? 'bool' : dtype, nodes)
-  const { gradients } = definition
-  return record(node, shape, operands, gradients && ((g, position, y) => gradients[position](g, operands, y)))
+  return hasTape ? record(node, shape, operands, ruleOf(definition, operands)) : new Variable(node, shape)
+}
+
+function ruleOf({ gradients, rule }: Definition, operands: readonly Variable[]): Rule | undefined {
+  return gradients ? (g, position, y) => gradients[position](g, operands, y) : rule?.(operands)
 }
 
 function unary(name: string, kind: Definition['kind'], gradient?: (g: Variable, x: Variable, y: Variable) => Variable) {
@@ -203,7 +215,9 @@ const dividesByZero = (_: number, index: string): string => `mod: an integer div
 export function mod(a: Input, b: Input): Variable {
   if (isFloat(resultType([a, b]))) return remainder(a, b)
   if (b === 0) throw new RangeError('mod: an integer divisor is 0')
-  return remainder(a, typeof b === 'number' ? b : checked(b, ne(b, 0), dividesByZero))
+  const result = remainder(a, typeof b === 'number' ? b : checked(b, ne(b, 0), dividesByZero))
+  if (typeof b === 'number' && b > 0) result.node.bounds = { low: 0, high: b - 1 }
+  return result
 }
 
 const SPECIAL_POWERS = new Map<number, Unary>([

@@ -2,16 +2,18 @@
 import * as build from '../../engine/build.js'
 import { isFloat, itemSize } from '../../engine/dtype.js'
 import { defineOp } from '../../engine/graph.js'
+import { download } from '../host.js'
 import { floatType } from '../promotion.js'
 import { showShape } from '../shape.js'
 import { detach, Variable, withGradient } from '../variable.js'
 import { cast, fullLike, positionsAlong, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
-import { gatherAlong, MAX_SORTED, maskedSelect } from './indexing.js'
+import { bincount, gatherAlong, MAX_SORTED, maskedSelect, nonzero } from './indexing.js'
 import { countOf, keptShape } from './reduce.js'
-import { any, argmax, max, shareAmong } from './reductions.js'
+import { any, argmax, max, min, shareAmong } from './reductions.js'
 import { concat, moveAxis, narrow, permute, stack } from './views.js'
 
+const MIN_COUNTED = 4096
 const SORT_KEY = defineOp('op', 'sortKey')
 
 export interface Sorted {
@@ -114,7 +116,21 @@ export function quantiles(x: Variable, levels: readonly number[], axes: readonly
   return cast(stack(results, 0), floatType(x.dtype))
 }
 
+/** Counting beats sorting when there are no more possible values than elements. */
+function uniqueByCounting(flat: Variable): Variable | null {
+  const wide = cast(flat, 'int64')
+  const [low, high] = download([min(wide, [0]), max(wide, [0])]).map((data) => Number(data[0]))
+  if (!Number.isSafeInteger(low) || !Number.isSafeInteger(high) || high - low >= Math.max(flat.size, MIN_COUNTED))
+    return null
+  const bins = cast(e.sub(wide, low), high - low < 2 ** 31 ? 'int32' : 'int64')
+  bins.node.bounds = { low: 0, high: high - low }
+  const present = nonzero(bincount(bins, undefined, high - low + 1))
+  return cast(e.add(reshape(present, [present.size]), low), flat.dtype)
+}
+
 export function unique(x: Variable): Variable {
+  const counted = isFloat(x.dtype) || x.size <= 1 ? null : uniqueByCounting(reshape(x, [x.size]))
+  if (counted) return counted
   const { values } = sort(reshape(detach(x), [x.size]), 0, false)
   if (x.size <= 1) return values
   const changes = e.ne(narrow(values, 0, 1, x.size - 1), narrow(values, 0, 0, x.size - 1))

@@ -13,6 +13,7 @@ import { flip } from './views.js'
 type Axes = readonly number[]
 
 const MEAN = reducerNamed('mean', Number.NaN)
+const TERM_SUM = reducerNamed('termSum', 0)
 const PROD = reducerNamed('prod', 1)
 const MAX = reducerNamed('max')
 const MIN = reducerNamed('min')
@@ -26,7 +27,11 @@ const DEVIATION = reducerNamed('deviation', Number.NaN)
 const WIDE_NORMS: Record<number, Reducer> = { 2: reducerNamed('wideNorm2', 0), 3: reducerNamed('wideNorm3', 0) }
 const SCALED_NORM_2 = reducerNamed('scaledNorm2', 0)
 const POSITIVE_NORM = reducerNamed('positiveNorm', 0)
+const STEEP_NORM = reducerNamed('steepNorm', 0)
 const NEGATIVE_NORM = reducerNamed('negativeNorm')
+
+/** Beyond it, float32 ratios are too coarse for their powers. */
+const MAX_STEEP_POWER = 1024
 
 export { sum }
 
@@ -117,19 +122,24 @@ function extremeNorm(x: Variable, p: number, axes: Axes): Variable {
   )
 }
 
+function normReducer(p: number, isFloat32: boolean): Reducer {
+  if (p < 0) return NEGATIVE_NORM
+  if (!isFloat32) return p === 2 ? SCALED_NORM_2 : POSITIVE_NORM
+  return WIDE_NORMS[p] ?? (p > 1 && p <= MAX_STEEP_POWER ? STEEP_NORM : POSITIVE_NORM)
+}
+
 export const norm = (input: Variable, p: number, axes: Axes): Variable =>
   inWorkingType(input, (x) => {
     if (p === 0) return withGradient(countTrue(e.ne(x, 0), x, axes), [x], () => fullLike(x, 0))
     if (p === 1) return sum(e.abs(x), axes)
     if (!Number.isFinite(p)) return extremeNorm(x, p, axes)
-    const scaled = p < 0 ? NEGATIVE_NORM : p === 2 && x.dtype === 'float64' ? SCALED_NORM_2 : POSITIVE_NORM
     const rule: Rule = (g, _, y) => {
       const isFlat = p < 1 ? e.eq(x, 0) : e.eq(y, 0)
       const ratio = e.div(x, p < 1 ? y : e.where(isFlat, 1, y))
       const slope = p === 2 ? ratio : e.mul(e.sign(x), e.pow(e.abs(p < 1 ? e.where(isFlat, 1, ratio) : ratio), p - 1))
       return e.mul(g, e.where(p < 0 ? e.or(isFlat, e.eq(y, 0)) : isFlat, 0, slope))
     }
-    return reduce('norm', (x.dtype === 'float32' && WIDE_NORMS[p]) || scaled, x, axes, rule, p)
+    return reduce('norm', normReducer(p, x.dtype === 'float32'), x, axes, rule, p)
   })
 
 export interface Exponentials {
@@ -145,7 +155,8 @@ export function exponentials(x: Variable, axes: Axes): Exponentials {
   const largest = max(detach(x), axes)
   const shifted = e.sub(x, largest)
   const terms = e.decay(shifted)
-  return { largest, shifted, terms, total: sum(terms, axes) }
+  const total = reduce('softmax', TERM_SUM, terms, axes, (g) => broadcastTo('softmax', g, x.shape))
+  return { largest, shifted, terms, total }
 }
 
 export const softmax = (input: Variable, axes: Axes): Variable =>
