@@ -8,7 +8,7 @@ export interface InstallOptions {
   prefix?: string
 }
 
-const COMMAND = fileURLToPath(new URL('./main.js', import.meta.url))
+const KERNEL = fileURLToPath(new URL('../jupyter/main.js', import.meta.url))
 const EXTENSION = fileURLToPath(new URL('../../extension/labextension', import.meta.url))
 
 /** The folder among those Jupyter searches that the options and the environment ask for. */
@@ -22,7 +22,7 @@ function dataDirectory({ user, prefix }: InstallOptions): string {
 
 function installKernelspec(directory: string): void {
   const kernelspec = {
-    argv: [process.execPath, COMMAND, 'kernel', '{connection_file}'],
+    argv: [process.execPath, KERNEL, '{connection_file}'],
     display_name: 'Warpbook (TypeScript)',
     language: 'typescript',
     // A signal would wait for a busy loop to end, and a message reaches another thread.

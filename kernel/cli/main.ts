@@ -25,7 +25,7 @@ program
 
 program
   .command('kernel')
-  .description('run the kernel; Jupyter calls this')
+  .description('run the kernel on the ports in a Jupyter connection file')
   .argument('<connection-file>')
   // Some front ends pass on their own arguments.
   .allowExcessArguments()

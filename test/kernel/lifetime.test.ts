@@ -2,7 +2,7 @@ import { spawn, spawnSync } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { command, Kernel, temporaryFolder, writeConnectionFile } from './client.js'
+import { command, Kernel, root, temporaryFolder, writeConnectionFile } from './client.js'
 
 function livingMembersOfGroup(group) {
   return readdirSync('/proc').filter((pid) => {
@@ -108,7 +108,7 @@ test.each([
   expect(status).toBe(0)
   const kernelspec = JSON.parse(readFileSync(join(folder, expected, 'kernels/warpbook/kernel.json'), 'utf8'))
   expect(kernelspec).toMatchObject({
-    argv: [process.execPath, command, 'kernel', '{connection_file}'],
+    argv: [process.execPath, join(root, 'dist/jupyter/main.js'), '{connection_file}'],
     language: 'typescript',
   })
 })

@@ -27,5 +27,6 @@ function answer({ method, args }: CompilerCall): CompilerReply {
 
 port.on('message', (call: CompilerCall) => {
   port.postMessage(answer(call))
-  answer({ method: 'tidy', args: [] })
+  // A compiled cell is about to run, and should have the processor.
+  if (call.method !== 'compile') answer({ method: 'tidy', args: [] })
 })
