@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <napi.h>
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 
@@ -58,8 +59,8 @@ class Library {
   void* handle;
 };
 
-// The one CUDA stream that all work is queued on.
-void* cudaStream();
+// Has `launch` called, in its turn and perhaps on another thread, with the one stream that all GPU work is on.
+void enqueue(std::function<void(void* stream)> launch);
 
 void exposeMemory(Napi::Object exports);
 void exposeDriver(Napi::Object exports);

@@ -106,19 +106,24 @@ Napi::Value cublasPlan(Call call) {
   check(ltMatmulAlgoGetHeuristic(library, plan->operation.get(), plan->right.get(), plan->left.get(), plan->result.get(),
                                  plan->result.get(), preference.get(), 1, &plan->chosen, &found));
   if (!found) throw std::runtime_error("cuBLASLt has no algorithm for this product");
-  return handleOf(call, plan.release());
+  auto planned = Napi::Object::New(call.Env());
+  planned.Set("workspaceBytes", double(plan->chosen.workspaceBytes));
+  // A queued product may outlive the handle.
+  planned.Set("plan", handleOf(call, new std::shared_ptr<Plan>(std::move(plan))));
+  return planned;
 }
 
 void cublasRun(Call call) {
-  const Plan& plan = objectOf<Plan>(call[0]);
-  static const float floats[] = {1, 0};
-  static const double doubles[] = {1, 0};
-  const void* one = plan.isDouble ? static_cast<const void*>(doubles) : floats;
-  const void* zero = plan.isDouble ? static_cast<const void*>(doubles + 1) : floats + 1;
-  void* result = addressOf(call[3]);
-  check(ltMatmul(library, plan.operation.get(), one, addressOf(call[2]), plan.right.get(), addressOf(call[1]),
-                 plan.left.get(), zero, result, plan.result.get(), result, plan.result.get(), plan.chosen.algorithm,
-                 addressOf(call[4]), plan.chosen.workspaceBytes, cudaStream()));
+  enqueue([plan = objectOf<std::shared_ptr<Plan>>(call[0]), left = addressOf(call[1]), right = addressOf(call[2]),
+           result = addressOf(call[3]), workspace = addressOf(call[4])](void* stream) {
+    static const float floats[] = {1, 0};
+    static const double doubles[] = {1, 0};
+    const void* one = plan->isDouble ? static_cast<const void*>(doubles) : floats;
+    const void* zero = plan->isDouble ? static_cast<const void*>(doubles + 1) : floats + 1;
+    check(ltMatmul(library, plan->operation.get(), one, right, plan->right.get(), left, plan->left.get(), zero, result,
+                   plan->result.get(), result, plan->result.get(), plan->chosen.algorithm, workspace,
+                   plan->chosen.workspaceBytes, stream));
+  });
 }
 
 }  // namespace

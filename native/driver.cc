@@ -1,7 +1,8 @@
 // The CUDA driver API, loaded at run time. The prototypes follow cuda.h of CUDA 13.0; handles are plain pointers.
-#include <cstring>
+#include <vector>
 
 #include "binding.h"
+#include "launch_queue.h"
 
 namespace wb {
 namespace {
@@ -10,7 +11,7 @@ using Handle = void*;
 constexpr int OUT_OF_MEMORY = 2, NOT_READY = 600;
 constexpr unsigned MAPPED = 2;
 constexpr unsigned NON_BLOCKING_STREAM = 1;
-constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
+constexpr int MAX_THREADS_PER_BLOCK = 0, MAX_DYNAMIC_SHARED_BYTES = 8;
 
 #define WB_DRIVER_FUNCTIONS(X) \
   X(cuInit, unsigned) \
@@ -36,6 +37,7 @@ constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
   X(cuModuleLoadData, Handle*, const void*) \
   X(cuModuleUnload, Handle) \
   X(cuModuleGetFunction, Handle*, Handle, const char*) \
+  X(cuFuncGetAttribute, int*, int, Handle) \
   X(cuFuncSetAttribute, Handle, int, int) \
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**) \
   X(cuEventCreate, Handle*, unsigned) \
@@ -47,7 +49,14 @@ constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
 WB_DRIVER_FUNCTIONS(WB_DECLARE)
 
 int device;
-Handle stream;
+Handle queuedOn;
+LaunchQueue* queue;
+
+// The stream, once everything that was asked for earlier is on it.
+Handle stream() {
+  queue->drain();
+  return queuedOn;
+}
 
 void check(int status) {
   if (status == 0) return;
@@ -83,7 +92,8 @@ Napi::Value cudaOpen(Call call) {
   check(cuDeviceGet(&device, integerOf(call[0])));
   check(cuDevicePrimaryCtxRetain(&context, device));
   check(cuCtxSetCurrent(context));
-  check(cuStreamCreate(&stream, NON_BLOCKING_STREAM));
+  check(cuStreamCreate(&queuedOn, NON_BLOCKING_STREAM));
+  queue = new LaunchQueue([context] { cuCtxSetCurrent(context); });
   check(cuDeviceGetName(name, sizeof name, device));
   return Napi::String::New(call.Env(), name);
 }
@@ -112,25 +122,27 @@ Napi::Value cudaAllocate(Call call) {
 
 // Queued kernels may still be using the block.
 void cudaFree(Call call) {
-  check(cuStreamSynchronize(stream));
+  check(cuStreamSynchronize(stream()));
   check(cuMemFree_v2(addressOf(call[0])));
 }
 
-void cudaClear(Call call) { check(cuMemsetD8Async(addressOf(call[0]), 0, integerOf(call[1]), stream)); }
+void cudaClear(Call call) {
+  queue->push([block = addressOf(call[0]), bytes = integerOf(call[1])] { check(cuMemsetD8Async(block, 0, bytes, queuedOn)); });
+}
 
 // A copy from pageable memory returns once the driver has taken the bytes, so the array may change afterwards.
 void cudaWrite(Call call) {
   const Bytes source = bytesOf(call[1]);
-  check(cuMemcpyHtoDAsync_v2(addressOf(call[0]), source.data, source.size, stream));
+  check(cuMemcpyHtoDAsync_v2(addressOf(call[0]), source.data, source.size, stream()));
 }
 
 void cudaRead(Call call) {
   const Bytes target = bytesOf(call[1]);
-  check(cuMemcpyDtoHAsync_v2(target.data, addressOf(call[0]), target.size, stream));
-  check(cuStreamSynchronize(stream));
+  check(cuMemcpyDtoHAsync_v2(target.data, addressOf(call[0]), target.size, stream()));
+  check(cuStreamSynchronize(stream()));
 }
 
-void cudaSynchronize(Call) { check(cuStreamSynchronize(stream)); }
+void cudaSynchronize(Call) { check(cuStreamSynchronize(stream())); }
 
 Napi::Value cudaMapHostMemory(Call call) {
   const size_t bytes = integerOf(call[0]);
@@ -145,8 +157,9 @@ Napi::Value cudaMapHostMemory(Call call) {
 // A kernel that has crashed never raises the flag, so the stream is asked now and then.
 void cudaAwaitFlag(Call call) {
   const uint32_t *flag = addressOf<uint32_t>(call[0]), value = integerOf(call[1]);
+  const Handle awaited = stream();
   for (unsigned spins = 1; __atomic_load_n(flag, __ATOMIC_ACQUIRE) != value; spins++) {
-    const int status = spins % 65536 ? NOT_READY : cuStreamQuery(stream);
+    const int status = spins % 65536 ? NOT_READY : cuStreamQuery(awaited);
     if (status != NOT_READY) check(status);
   }
 }
@@ -158,7 +171,7 @@ Napi::Value cudaLoadModule(Call call) {
 }
 
 void cudaUnloadModule(Call call) {
-  check(cuStreamSynchronize(stream));
+  check(cuStreamSynchronize(stream()));
   check(cuModuleUnload(addressOf(call[0])));
 }
 
@@ -168,8 +181,17 @@ Napi::Value cudaFunction(Call call) {
   return numberOf(call, function);
 }
 
-void cudaAllowSharedBytes(Call call) {
-  check(cuFuncSetAttribute(addressOf(call[0]), MAX_DYNAMIC_SHARED_BYTES, integerOf(call[1])));
+// Launches are checked later, on another thread, so one that the driver would refuse has to be found here.
+void cudaPrepareLaunch(Call call) {
+  const Handle function = addressOf(call[0]);
+  const int threads = integerOf(call[1]), sharedBytes = integerOf(call[2]);
+  int mostThreads, allowedBytes;
+  check(cuFuncGetAttribute(&mostThreads, MAX_THREADS_PER_BLOCK, function));
+  check(cuFuncGetAttribute(&allowedBytes, MAX_DYNAMIC_SHARED_BYTES, function));
+  if (threads > mostThreads)
+    throw std::runtime_error("this kernel has registers for " + std::to_string(mostThreads) + " threads a block, not " + std::to_string(threads));
+  if (sharedBytes > allowedBytes && cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_BYTES, sharedBytes))
+    throw std::runtime_error("this GPU cannot give a block " + std::to_string(sharedBytes) + " bytes of shared memory");
 }
 
 // One array holds the whole launch, since each separate argument would cost more than the call itself.
@@ -180,12 +202,15 @@ struct Launch {
 
 void cudaLaunch(Call call) {
   const Bytes packed = bytesOf(call[0]);
-  Launch* launch = static_cast<Launch*>(packed.data);
-  size_t argumentBytes = packed.size - sizeof(Launch);
-  void *const BUFFER_POINTER = reinterpret_cast<void*>(1), *const BUFFER_SIZE = reinterpret_cast<void*>(2);
-  void* extra[] = {BUFFER_POINTER, launch + 1, BUFFER_SIZE, &argumentBytes, nullptr};
-  check(cuLaunchKernel(launch->function, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-                       launch->block[1], launch->block[2], launch->sharedBytes, stream, nullptr, extra));
+  const uint64_t* first = static_cast<const uint64_t*>(packed.data);
+  queue->push([words = std::vector<uint64_t>(first, first + packed.size / 8)]() mutable {
+    Launch* launch = reinterpret_cast<Launch*>(words.data());
+    size_t argumentBytes = 8 * words.size() - sizeof(Launch);
+    void *const BUFFER_POINTER = reinterpret_cast<void*>(1), *const BUFFER_SIZE = reinterpret_cast<void*>(2);
+    void* extra[] = {BUFFER_POINTER, launch + 1, BUFFER_SIZE, &argumentBytes, nullptr};
+    check(cuLaunchKernel(launch->function, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
+                         launch->block[1], launch->block[2], launch->sharedBytes, queuedOn, nullptr, extra));
+  });
 }
 
 Napi::Value cudaCreateEvent(Call call) {
@@ -194,7 +219,7 @@ Napi::Value cudaCreateEvent(Call call) {
   return numberOf(call, event);
 }
 
-void cudaRecordEvent(Call call) { check(cuEventRecord(addressOf(call[0]), stream)); }
+void cudaRecordEvent(Call call) { check(cuEventRecord(addressOf(call[0]), stream())); }
 void cudaAwaitEvent(Call call) { check(cuEventSynchronize(addressOf(call[0]))); }
 
 Napi::Value cudaMillisecondsBetween(Call call) {
@@ -205,7 +230,9 @@ Napi::Value cudaMillisecondsBetween(Call call) {
 
 }  // namespace
 
-void* cudaStream() { return stream; }
+void enqueue(std::function<void(void* stream)> launch) {
+  queue->push([launch = std::move(launch)] { launch(queuedOn); });
+}
 
 void exposeDriver(Napi::Object exports) {
 #define WB_EXPOSE(name) expose(exports, #name, name)
@@ -225,7 +252,7 @@ void exposeDriver(Napi::Object exports) {
   WB_EXPOSE(cudaLoadModule);
   WB_EXPOSE(cudaUnloadModule);
   WB_EXPOSE(cudaFunction);
-  WB_EXPOSE(cudaAllowSharedBytes);
+  WB_EXPOSE(cudaPrepareLaunch);
   WB_EXPOSE(cudaLaunch);
   WB_EXPOSE(cudaCreateEvent);
   WB_EXPOSE(cudaRecordEvent);

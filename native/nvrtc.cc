@@ -1,4 +1,5 @@
 // NVRTC, loaded at run time. It needs no GPU. The prototypes follow nvrtc.h of CUDA 13.0.
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -54,26 +55,38 @@ Napi::Value nvrtcLoad(Call call) {
   return Napi::String::New(call.Env(), std::to_string(major) + "." + std::to_string(minor));
 }
 
-Napi::Value nvrtcCompile(Call call) {
-  const Strings names(call[1]), headers(call[2]), options(call[3]);
+struct Compiled {
+  std::string log, cubin;
+};
+
+Compiled compile(const char* source, const Strings& names, const Strings& headers, const Strings& options) {
   Program program;
-  check(createProgram(&program, textOf(call[0]).c_str(), "kernel.cu", names.count(), headers.data(), names.data()));
+  check(createProgram(&program, source, "kernel.cu", names.count(), headers.data(), names.data()));
   const std::unique_ptr<Program, int (*)(Program*)> owner(&program, destroyProgram);
   const int status = compileProgram(program, options.count(), options.data());
-
   size_t size;
-  check(logSize(program, &size));
-  std::string log(size, '\0');
-  check(readLog(program, log.data()));
-  auto result = Napi::Object::New(call.Env());
-  result.Set("log", status && size <= 1 ? errorString(status) : log.c_str());
-  if (status) return result;
+  check((status ? logSize : cubinSize)(program, &size));
+  std::string output(size, '\0');
+  check((status ? readLog : readCubin)(program, output.data()));
+  if (status) return {size > 1 ? output.c_str() : errorString(status), ""};
+  return {"", output};
+}
 
-  check(cubinSize(program, &size));
-  auto cubin = Napi::Buffer<char>::New(call.Env(), size);
-  check(readCubin(program, cubin.Data()));
-  result.Set("cubin", cubin);
-  return result;
+// Each source has a thread of its own.
+Napi::Value nvrtcCompile(Call call) {
+  const Strings sources(call[0]), names(call[1]), headers(call[2]), options(call[3]);
+  std::vector<std::future<Compiled>> jobs;
+  for (int i = 0; i < sources.count(); i++)
+    jobs.push_back(std::async(std::launch::async, [&, i] { return compile(sources.data()[i], names, headers, options); }));
+  auto results = Napi::Array::New(call.Env());
+  for (auto& job : jobs) {
+    const Compiled compiled = job.get();
+    auto result = Napi::Object::New(call.Env());
+    result.Set("log", compiled.log);
+    if (!compiled.cubin.empty()) result.Set("cubin", Napi::Buffer<char>::Copy(call.Env(), compiled.cubin.data(), compiled.cubin.size()));
+    results.Set(results.Length(), result);
+  }
+  return results;
 }
 
 }  // namespace

@@ -63,11 +63,17 @@ export class Device {
   synchronize(): void {
     uninterrupted(() => {
       this.flush(NONE)
-      const { isBusy } = this
+      if (this.faults.unconfirmed === 0) return this.awaitLaunched()
       this.isBusy = false
-      if (this.faults.unconfirmed > 0) this.faults.readAndConfirm(NONE, NONE)
-      else if (isBusy) this.backend.synchronize()
+      this.faults.readAndConfirm(NONE, NONE)
     })
+  }
+
+  /** Waits for the work that has been started. With none it does nothing, so a crashed GPU troubles only its users. */
+  awaitLaunched(): void {
+    if (!this.isBusy) return
+    this.isBusy = false
+    this.backend.synchronize()
   }
 
   /**

@@ -10,11 +10,13 @@ let preferred: Device | undefined
 
 export const openDevices = (): Device[] => [gpu, cpu].filter((device) => device !== undefined)
 
-// A bad label must not go unreported just because the script ended without reading anything.
+// A bad label must not go unreported just because the script ended without reading anything, and the driver must
+// not be torn down under the thread that launches kernels.
 function reportAtExit(device: Device): Device {
   process.once('exit', () => {
     try {
       if (device.faults.unconfirmed > 0) device.synchronize()
+      else device.awaitLaunched()
     } catch (error) {
       console.error(error)
       process.exitCode ||= 1

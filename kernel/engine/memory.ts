@@ -2,12 +2,14 @@
 // be handed out again as soon as the last kernel that uses it has been queued.
 import { powerOfTwoAtLeast, roundUp } from './arithmetic.js'
 import { releaseAfter, sweep, watchedCount } from './collector.js'
+import { uninterrupted } from './interrupt.js'
 import type { Backend } from './work.js'
 
 const MIB = 2 ** 20
 const MINOR_SWEEP_SHARE_OF_SLACK = 1 / 3
 const MINOR_SWEEP_BLOCKS = 1024
 const MAJOR_SWEEP_BLOCKS = 16384
+const IDLE_MILLISECONDS = 10_000
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
 /** A block that belongs to whatever can still reach this object. */
@@ -45,6 +47,8 @@ export class Memory {
   private readonly limit: number
   private readonly slack: number
   private readonly spare = new Map<number, number[]>()
+  private allocations = 0
+  private idleTimer: NodeJS.Timeout | undefined
   private bytesSinceSweep = 0
   private blocksSinceSweep = 0
   private majorSweepAtBytes: number
@@ -59,6 +63,8 @@ export class Memory {
   /** `bytes` comes from `blockBytes`. */
   allocate(bytes: number): number {
     const address = this.reuse(bytes) || this.findRoom(bytes)
+    this.allocations++
+    if (!this.idleTimer) this.giveBackWhenIdle()
     this.live += bytes
     if (this.live > this.peak) this.peak = this.live
     return address
@@ -114,6 +120,23 @@ export class Memory {
     this.bytesSinceSweep = this.blocksSinceSweep = 0
     sweep('minor')
     if (this.live > this.majorSweepAtBytes || watchedCount() > this.majorSweepAtBlocks) this.sweepAll()
+  }
+
+  /** Other processes may need the GPU, so memory goes back once nothing has been allocated for a while. */
+  private giveBackWhenIdle(): void {
+    const seen = this.allocations
+    this.idleTimer = setTimeout(() => {
+      this.idleTimer = undefined
+      if (this.allocations !== seen) return this.giveBackWhenIdle()
+      try {
+        uninterrupted(() => {
+          this.sweepAll()
+          this.emptyCache()
+        })
+      } catch {
+        // The device has crashed, and whoever next uses it is told.
+      }
+    }, IDLE_MILLISECONDS).unref()
   }
 
   private findRoom(bytes: number): number {

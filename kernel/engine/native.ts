@@ -29,12 +29,17 @@ export interface Addon {
 
   openLibrary(path: string): void
   nvrtcLoad(path: string): string
-  nvrtcCompile(source: string, names: string[], headers: string[], options: string[]): { log: string; cubin?: Buffer }
+  nvrtcCompile(
+    sources: string[],
+    names: string[],
+    headers: string[],
+    options: string[],
+  ): Array<{ log: string; cubin?: Buffer }>
   cublasLoad(path: string): void
   cublasPlan(
     product: Product,
     limits: { workspaceBytes: number; leftAlignment: number; rightAlignment: number },
-  ): Handle
+  ): { plan: Handle; workspaceBytes: number }
   cublasRun(plan: Handle, left: number, right: number, result: number, workspace: number): void
 
   /** Gives the newest CUDA version that the driver runs, as 1000 * major + 10 * minor. */
@@ -55,7 +60,7 @@ export interface Addon {
   cudaLoadModule(cubin: Uint8Array): number
   cudaUnloadModule(module: number): void
   cudaFunction(module: number, name: string): number
-  cudaAllowSharedBytes(kernel: number, bytes: number): void
+  cudaPrepareLaunch(kernel: number, threads: number, sharedBytes: number): void
   cudaLaunch(packed: Uint8Array): void
   cudaCreateEvent(): number
   cudaRecordEvent(event: number): void

@@ -41,7 +41,7 @@ export class Plan {
     private readonly backend: Backend,
     private readonly memory: Memory,
   ) {
-    this.routines = schedule.steps.map((step) => backend.prepare(step.work))
+    this.routines = backend.prepare(schedule.steps.map((step) => step.work))
     this.args = schedule.steps.map((step) => new Float64Array(step.operands.length + 1))
     this.addresses = new Float64Array(schedule.blockBytes.length)
   }

@@ -149,7 +149,7 @@ export interface Backend {
   synchronize(): void
   /** Whether a kernel over this space can go back to the elements once it has reduced them. */
   revisits(space: Space): boolean
-  prepare(work: Work): Routine
+  prepare(works: readonly Work[]): Routine[]
   /** Told the rough cost of each routine it has been given, so that it can bound its queue. */
   pace(bytes: number, flops: number): void
   /** The device's time for the work that `launch` starts, in microseconds. */

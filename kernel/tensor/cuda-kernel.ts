@@ -223,7 +223,7 @@ function rawKernel(spec: RawKernel): (...args: Operand[]) => Tensor {
         : build.raw(device, op, dtype, size, nodes, numbers.length, {
             grid: dimensions(name, 'grid', plan.grid),
             block: dimensions(name, 'block', plan.block),
-            sharedBytes: requireInteger(name, 'sharedBytes', plan.sharedBytes ?? 0, 0),
+            sharedBytes: Math.min(requireInteger(name, 'sharedBytes', plan.sharedBytes ?? 0, 0), 2 ** 31 - 1),
           })
     return wrap(compile(record(node, shape, tensors, ruleOf(name, gradient, tensors)), inputs))
   }

@@ -61,7 +61,7 @@ const FAMILIES = {
 }
 
 test('the kernel that collects results compiles', () => {
-  expect(compile(COLLECT.source, 75).toString('latin1')).toContain('.text.collect')
+  expect(compile([COLLECT.source], 75)[0].toString('latin1')).toContain('.text.collect')
 })
 
 describe.each([75, 90])('sm_%i', (capability) => {
@@ -69,6 +69,7 @@ describe.each([75, 90])('sm_%i', (capability) => {
     const gpu = dryGpu(capability)
     gpu.stepsOf(() => FAMILIES[family](gpu))
     expect(gpu.sources.size).toBeGreaterThan(0)
-    for (const source of gpu.sources) expect(compile(source, capability).subarray(1, 4).toString()).toBe('ELF')
+    for (const cubin of compile([...gpu.sources], capability))
+      expect(cubin.toString('latin1')).toMatch(/\.text\.(fused|bulk)\0/)
   })
 })

@@ -23,10 +23,10 @@ export function dryGpu(capability = 90) {
     read: (_, targets) => targets.map((into) => into.fill(0).fill(into.length > 8 ? 0 : 1, 0, 1)),
     synchronize() {},
     revisits: (space) => revisits(space, target),
-    prepare(work) {
-      if (work.kind !== 'product')
-        for (const command of commandsOf(work, target).commands) if ('source' in command) sources.add(command.source)
-      return { scratchBytes: 0, run() {} }
+    prepare(works) {
+      const commands = works.flatMap((work) => (work.kind === 'product' ? [] : commandsOf(work, target).commands))
+      for (const command of commands) if ('source' in command) sources.add(command.source)
+      return works.map(() => ({ scratchBytes: 0, run() {} }))
     },
     pace() {},
     time: () => 0,

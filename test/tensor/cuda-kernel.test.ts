@@ -39,14 +39,14 @@ test('all three kinds compile, and the first two fuse', () => {
   range(hypot(x, x))
   reverse(x, x.size, 2)
   expect(stepsOf(() => range(hypot(x.exp(), x), 1).add(1))).toHaveLength(1)
-  for (const source of sources)
-    expect(compile(source, 90).toString('latin1')).toMatch(/\.text\.(fused|warpbookEntry)\0/)
+  for (const cubin of compile([...sources], 90))
+    expect(cubin.toString('latin1')).toMatch(/\.text\.(fused|warpbookEntry)\0/)
 })
 
 test("a compiler error names the user's own field and line", () => {
   const { stored, sources } = dryGpu()
   wb.cudaKernel({ inputs: ['x'], expression: 'x +\n\n  missing' })(stored([4]))
-  expect(() => compile([...sources][0], 90)).toThrow(/^expression\(3\): error: identifier "missing" is undefined/)
+  expect(() => compile([...sources], 90)).toThrow(/^expression\(3\): error: identifier "missing" is undefined/)
 })
 
 test('on the CPU the error says that a GPU is needed', () => {
@@ -93,6 +93,13 @@ describe.runIf(wb.deviceInfo().device !== 'cpu')('on the GPU', () => {
     const pending = wb.ones([2]).add(1)
     expect(() => wb.cudaKernel({ inputs: ['x'], expression: 'x +' })(pending)).toThrow(/expression\(\d\): error/)
     expect(pending.toArray()).toEqual([2, 2])
+  })
+
+  test('a launch that the GPU cannot make is refused at the call', () => {
+    const launch = () => ({ shape: [1], grid: 1, block: 1, sharedBytes: 2 ** 24 })
+    const greedy = wb.cudaKernel({ name: 'greedy', source: '__global__ void greedy(float* out) {}', launch })
+    expect(() => greedy()).toThrow('cannot give a block 16777216 bytes of shared memory')
+    expect(wb.ones([2]).sum().item()).toBe(2)
   })
 
   test('a kernel that crashes is reported as such, and the CPU works on', () => {

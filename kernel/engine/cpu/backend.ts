@@ -84,7 +84,7 @@ export function openCpu(): Backend {
     },
     synchronize() {},
     revisits: (space) => tilingOf(space).segment >= space.length,
-    prepare: (work) => ({ scratchBytes: 0, run: runnerOf(work, faultAddress) }),
+    prepare: (works) => works.map((work) => ({ scratchBytes: 0, run: runnerOf(work, faultAddress) })),
     pace() {},
     time(launch) {
       const start = performance.now()

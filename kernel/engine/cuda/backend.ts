@@ -19,6 +19,8 @@ const WORKSPACE_BYTES = 32 * 2 ** 20
 const STRETCH_SECONDS = 0.1
 const FLOPS_PER_MULTIPROCESSOR = 2e11
 
+const NO_COMMANDS: Commands = { commands: [], scratchBytes: 0 }
+
 let hasCublas = false
 
 export function loadCublas(): void {
@@ -41,9 +43,9 @@ function productRoutine(product: Product): Routine {
     leftAlignment: alignmentOf(left),
     rightAlignment: alignmentOf(right),
   }
-  const plan = cublasPlan(product, limits)
+  const { plan, workspaceBytes } = cublasPlan(product, limits)
   return {
-    scratchBytes: WORKSPACE_BYTES,
+    scratchBytes: workspaceBytes && blockBytes(workspaceBytes),
     run: (args) => cublasRun(plan, args[0] + left, args[1] + right, args[2], args[3]),
   }
 }
@@ -86,10 +88,15 @@ export function openCuda(ordinal: number): Backend {
     },
     synchronize: native.cudaSynchronize,
     revisits: (space) => revisits(space, target),
-    prepare(work) {
-      if (work.kind === 'product') return productRoutine(work)
-      const { commands, scratchBytes } = commandsOf(work, target)
-      return { scratchBytes: scratchBytes && blockBytes(scratchBytes), run: launcher.runnerOf(commands) }
+    prepare(works) {
+      const all = works.map((work) => (work.kind === 'product' ? NO_COMMANDS : commandsOf(work, target)))
+      const runners = launcher.runnersOf(all.map(({ commands }) => commands))
+      return works.map((work, i) => {
+        const { scratchBytes } = all[i]
+        return work.kind === 'product'
+          ? productRoutine(work)
+          : { scratchBytes: scratchBytes && blockBytes(scratchBytes), run: runners[i] }
+      })
     },
     pace(bytes, flops) {
       queuedSeconds += bytes / bytesPerSecond + flops / flopsPerSecond

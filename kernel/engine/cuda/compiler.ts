@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { dirname, isAbsolute, join } from 'node:path'
+import { stopIfAsked } from '../interrupt.js'
 import { loadFirst, packageRoot } from '../libraries.js'
 import { addon } from '../native.js'
 import { digestOf, readCached, writeCached } from './disk-cache.js'
@@ -50,23 +52,36 @@ function currentToolchain(): NonNullable<typeof toolchain> {
   return toolchain
 }
 
-/** Needs no GPU. */
-export function compile(source: string, capability: number): Buffer {
+/** Compiles side by side, and gives each source's machine code. It needs no GPU. */
+export function compile(sources: readonly string[], capability: number): Buffer[] {
+  if (sources.length === 0) return []
   loadNvrtc()
   const { names, headers } = currentToolchain()
-  const { cubin, log } = addon().nvrtcCompile(source, names, headers, [
-    ...OPTIONS,
-    `--gpu-architecture=sm_${capability}`,
-  ])
-  if (!cubin) throw new CompileError(log.trim())
-  return cubin
+  const options = [...OPTIONS, `--gpu-architecture=sm_${capability}`]
+  const threads = availableParallelism()
+  const cubins: Buffer[] = []
+  while (cubins.length < sources.length) {
+    stopIfAsked()
+    const batch = sources.slice(cubins.length, cubins.length + threads)
+    for (const { cubin, log } of addon().nvrtcCompile(batch, names, headers, options)) {
+      if (!cubin) throw new CompileError(log.trim())
+      cubins.push(cubin)
+    }
+  }
+  return cubins
 }
 
-export function compileCached(source: string, capability: number): Buffer {
-  const key = digestOf(currentToolchain().digest, String(capability), source).toString('hex')
-  const cached = readCached(key)
-  if (cached) return cached
-  const cubin = compile(source, capability)
-  writeCached(key, cubin)
-  return cubin
+export function compileCached(sources: readonly string[], capability: number): Buffer[] {
+  const keys = sources.map((source) => digestOf(currentToolchain().digest, String(capability), source).toString('hex'))
+  const cubins = keys.map(readCached)
+  const missing = sources.flatMap((_, i) => (cubins[i] ? [] : [i]))
+  const compiled = compile(
+    missing.map((i) => sources[i]),
+    capability,
+  )
+  for (const [order, i] of missing.entries()) {
+    cubins[i] = compiled[order]
+    writeCached(keys[i], compiled[order])
+  }
+  return cubins as Buffer[]
 }

@@ -1,5 +1,6 @@
 // Loads a routine's kernels and packs each launch once, leaving only its addresses and numbers to fill in.
 import { LRUCache } from 'lru-cache'
+import { product } from '../arithmetic.js'
 import type { ComputeType } from '../dtype.js'
 import { addon } from '../native.js'
 import type { Routine } from '../work.js'
@@ -7,7 +8,6 @@ import type { Address, Command, Launch } from './commands.js'
 import { compileCached } from './compiler.js'
 
 const MAX_IDLE_MODULES = 512
-const DEFAULT_SHARED_BYTES = 48 * 1024
 /** The size of Launch in native/driver.cc. */
 const HEADER_BYTES = 40
 const TWO_TO_32 = 2 ** 32
@@ -29,6 +29,11 @@ export function writeInteger(halves: Int32Array, at: number, value: number): voi
   halves[at + 1] = Math.floor(value / TWO_TO_32)
 }
 
+function clearRunner({ clear: { from, offset }, bytes }: Exclude<Command, Launch>): Routine['run'] {
+  const slot = from === 'scratch' ? -1 : (from as number)
+  return (args) => addon().cudaClear((args.at(slot) as number) + offset, bytes)
+}
+
 export class Launcher {
   private readonly modules = new LRUCache<string, Module>({ max: MAX_IDLE_MODULES })
   // A module lives while this cache or some plan refers to it.
@@ -45,28 +50,31 @@ export class Launcher {
     private readonly fixed: Readonly<Record<'fault' | 'tickets', number>>,
   ) {}
 
-  runnerOf(commands: readonly Command[]): Routine['run'] {
-    const runners = commands.map((command): Routine['run'] => {
-      if (!('clear' in command)) return this.launchRunner(command)
-      const { from, offset } = command.clear
-      return (args) =>
-        addon().cudaClear((args.at(from === 'scratch' ? -1 : (from as number)) as number) + offset, command.bytes)
+  /** One function for each list of commands. Whatever they need compiled is compiled at once. */
+  runnersOf(routines: ReadonlyArray<readonly Command[]>): Array<Routine['run']> {
+    const modules = this.modulesOf(routines.flat().filter((command) => 'source' in command))
+    return routines.map((commands) => {
+      const runners = commands.map((command) =>
+        'source' in command ? this.launchRunner(command, modules.get(command.source) as Module) : clearRunner(command),
+      )
+      if (runners.length === 1) return runners[0]
+      return (args) => {
+        for (const run of runners) run(args)
+      }
     })
-    if (runners.length === 1) return runners[0]
-    return (args) => {
-      for (const run of runners) run(args)
-    }
   }
 
-  private moduleOf({ source, entry }: Launch): Module {
-    let module = this.modules.get(source)
-    if (!module) {
-      const handle = addon().cudaLoadModule(compileCached(source, this.capability))
-      module = { kernel: addon().cudaFunction(handle, entry) }
+  private modulesOf(launches: readonly Launch[]): Map<string, Module | undefined> {
+    const entries = new Map(launches.map(({ source, entry }) => [source, entry]))
+    const modules = new Map([...entries.keys()].map((source) => [source, this.modules.get(source)]))
+    const missing = [...entries.keys()].filter((source) => !modules.get(source))
+    for (const [i, cubin] of compileCached(missing, this.capability).entries()) {
+      const handle = addon().cudaLoadModule(cubin)
+      const module = { kernel: addon().cudaFunction(handle, entries.get(missing[i]) as string) }
       this.unloader.register(module, handle)
-      this.modules.set(source, module)
+      for (const cache of [this.modules, modules]) cache.set(missing[i], module)
     }
-    return module
+    return modules
   }
 
   private patchOf({ from, offset }: Address, at: number, halves: Int32Array): Patch[] {
@@ -76,11 +84,10 @@ export class Launcher {
     return []
   }
 
-  private launchRunner(launch: Launch): Routine['run'] {
-    const { cudaLaunch, cudaAllowSharedBytes } = addon()
+  private launchRunner(launch: Launch, module: Module): Routine['run'] {
+    const { cudaLaunch, cudaPrepareLaunch } = addon()
     const { grid, block, words, sharedBytes = 0 } = launch
-    const module = this.moduleOf(launch)
-    if (sharedBytes > DEFAULT_SHARED_BYTES) cudaAllowSharedBytes(module.kernel, sharedBytes)
+    cudaPrepareLaunch(module.kernel, product(block), sharedBytes)
     const buffer = new ArrayBuffer(HEADER_BYTES + 8 * words.length)
     const [halves, singles, doubles] = [new Int32Array(buffer), new Float32Array(buffer), new Float64Array(buffer)]
     const packed = Object.assign(new Uint8Array(buffer), { module })

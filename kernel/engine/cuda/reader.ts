@@ -43,7 +43,7 @@ export class Reader {
     this.address = address
     this.bytes = new Uint8Array(buffer).fill(0, FLAG_AT)
     this.words = new Int32Array(buffer)
-    this.collect = launcher.runnerOf([COLLECT])
+    this.collect = launcher.runnersOf([[COLLECT]])[0]
   }
 
   read(addresses: readonly number[], targets: readonly Uint8Array[]): void {
