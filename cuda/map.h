@@ -14,7 +14,31 @@ namespace wb {
 
 struct NoStates {};
 
-template <int PACKS, class Program> WB_INLINE void map(const Program& program, i64 size) {
+// Threads take packs in memory order.
+struct InOrder {
+  i64 size;
+  template <int PACKS, class Index> WB_INLINE Place<Index> placeOf(int i) const {
+    const Index flat = ((Index(blockIdx.x) * PACKS + i) * Index(blockDim.x) + Index(threadIdx.x)) * PACK;
+    return {flat, flat, packCount<true>(Index(size) - flat)};
+  }
+};
+
+// For a transposed input. A warp takes 8 rows by 4 packs, so it fills its memory sectors in both directions, and a
+// block of 8 warps takes 32 rows by 8 packs, PACKS times side by side.
+struct InTiles {
+  i64 rows, width;
+  Divisor tilesAcross;
+  template <int PACKS, class Index> WB_INLINE Place<Index> placeOf(int i) const {
+    const Index tileRow = tilesAcross.divide(i32(blockIdx.x)), tileColumn = blockIdx.x - tileRow * Index(tilesAcross.value);
+    const Index row = tileRow * 32 + threadIdx.x / 64 * 8 + threadIdx.x % 32 / 4;
+    const Index column = ((tileColumn * PACKS + i) * 8 + threadIdx.x / 32 % 2 * 4 + threadIdx.x % 4) * PACK;
+    const bool exists = row < Index(rows) && column < Index(width);
+    const Index flat = exists ? row * Index(width) + column : 0;
+    return {flat, flat, exists ? PACK : 0};
+  }
+};
+
+template <int PACKS, class Program, class Order> WB_INLINE void map(const Program& program, const Order& order) {
   using Index = typename Program::Index;
   typename Program::Shared shared;
   typename Program::Inputs inputs[PACKS];
@@ -22,11 +46,9 @@ template <int PACKS, class Program> WB_INLINE void map(const Program& program, i
   // All loads start before the first is used, to keep enough bytes in flight.
 #pragma unroll
   for (int i = 0; i < PACKS; i++) {
-    const Index flat = ((Index(blockIdx.x) * PACKS + i) * Index(blockDim.x) + Index(threadIdx.x)) * PACK;
-    places[i] = {flat, flat, packCount<true>(Index(size) - flat)};
+    places[i] = order.template placeOf<PACKS, Index>(i);
+    inputs[i] = program.load(places[i]);
   }
-#pragma unroll
-  for (int i = 0; i < PACKS; i++) inputs[i] = program.load(places[i]);
   program.begin(shared, 0);
 #pragma unroll
   for (int i = 0; i < PACKS; i++) {

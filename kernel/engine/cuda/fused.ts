@@ -1,6 +1,7 @@
 // Chooses the skeleton and the launch for a fused kernel.
 import { ceilDiv, clamp } from '../arithmetic.js'
 import { storedBytes } from '../dtype.js'
+import type { Layout } from '../layout.js'
 import type { Kernel } from '../work.js'
 import { addressOf, type Commands, divisorWords, type Word } from './commands.js'
 import type { Target } from './driver.js'
@@ -20,6 +21,8 @@ const BYTES_IN_FLIGHT = 64
 /** How much of a row a block, and one thread of it, can hold and still have registers to work with. */
 const HELD_BYTES_PER_BLOCK = 128 * 1024
 const HELD_BYTES_PER_THREAD = 384
+/** The side of InTiles in cuda/map.h. */
+const TILE = 32
 const DEALT_BYTES = 32 * 1024
 const REGISTER_BYTES = 256 * 1024
 /** What a thread needs beside the row that it holds. */
@@ -52,19 +55,32 @@ function inputBytesPerPack({ values }: Kernel): number {
 const packsInFlight = (kernel: Kernel, bytes: number, most: number): number =>
   clamp(2 ** Math.floor(Math.log2(bytes / inputBytesPerPack(kernel))), 1, most)
 
+/** The length of the rows of a transposed input, if there is one that is worth tiling. */
+function transposedWidth({ values }: Kernel): number | undefined {
+  const isTransposed = ({ dims, strides }: Layout): boolean =>
+    strides.at(-2) === 1 &&
+    Math.abs(strides[dims.length - 1]) >= TILE &&
+    dims[dims.length - 1] >= TILE &&
+    dims[dims.length - 1] % PACK === 0
+  return values.find(({ kind, layout }) => kind === 'load' && isTransposed(layout))?.layout.dims.at(-1)
+}
+
 function mapSkeleton(kernel: Kernel): Skeleton {
   const size = kernel.space.outer
   const packs = packsInFlight(kernel, BYTES_IN_FLIGHT / 2, 2)
-  return {
+  const common = {
     header: 'map.h',
     attributes: `__launch_bounds__(${BLOCK_THREADS})`,
     call: `map<${packs}>`,
-    shapeType: 'i64',
-    shape: [size],
-    grid: [ceilDiv(size, BLOCK_THREADS * packs * PACK)],
     block: [BLOCK_THREADS],
     partials: 0,
   }
+  const width = transposedWidth(kernel)
+  if (!width)
+    return { ...common, shapeType: 'InOrder', shape: [size], grid: [ceilDiv(size, BLOCK_THREADS * packs * PACK)] }
+  const tilesAcross = ceilDiv(width, TILE * packs)
+  const shape = [size / width, width, ...divisorWords(tilesAcross)]
+  return { ...common, shapeType: 'InTiles', shape, grid: [ceilDiv(size / width, TILE) * tilesAcross] }
 }
 
 /** How many packs of outputs a thread of a ragged row passes through shared memory at a time, and the bytes for that. */

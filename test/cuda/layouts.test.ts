@@ -1,0 +1,56 @@
+// Shapes on both sides of each choice that the GPU makes about tiles, dealt stores and collected reads.
+import { expect, test } from 'vitest'
+import { compile } from '../../kernel/engine/cuda/compiler.js'
+import * as wb from '../../kernel/index.js'
+import { dryGpu } from '../engine/dry-gpu.js'
+import { expectClose, valuesOf } from '../engine/reference.js'
+
+test.each([
+  [1, 32, 32],
+  [1, 36, 33],
+  [3, 100, 47],
+  [2, 101, 64],
+  [1, 1028, 300],
+])('%i transposed matrices of %i by %i add to dense ones', (batch, rows, columns) => {
+  const values = valuesOf(batch * rows * columns)
+  const x = wb.tensor(values, { shape: [batch, rows, columns], dtype: 'float32' })
+  const expected = values.map((value, i) => {
+    const [matrix, column, row] = [Math.floor(i / (rows * columns)), Math.floor(i / rows) % columns, i % rows]
+    return value + values[(matrix * rows + row) * columns + column]
+  })
+  expectClose(x.transpose().add(x.reshape([batch, columns, rows])), expected)
+})
+
+test('the tiled kernel compiles', () => {
+  const { stored, stepsOf, sources } = dryGpu()
+  stepsOf(() => stored([100, 100]).T.exp())
+  expect([...sources][0]).toContain('InTiles')
+  expect(compile([...sources], 75)[0].toString('latin1')).toContain('.text.fused')
+})
+
+test.each([3, 10, 37, 101, 1001, 9001, 50257])('ragged rows of %i write outputs of several widths', (width) => {
+  const rows = width > 1000 ? 5 : 333
+  const values = valuesOf(rows * width).map((value) => Math.round(value * 50))
+  const x = wb.tensor(values, { shape: [rows, width], dtype: 'bfloat16' })
+  const below = x.max(1, { keepDims: true }).sub(x)
+  const [isTop, wide] = [below.eq(0), below.cast('float64')]
+  wb.eval(below, isTop, wide)
+  const tops = Array.from({ length: rows }, (_, row) =>
+    values.subarray(row * width, (row + 1) * width).reduce((a, b) => Math.max(a, b)),
+  )
+  const expected = values.map((value, i) => tops[Math.floor(i / width)] - value)
+  expectClose(below, expected)
+  expectClose(wide, expected)
+  expectClose(
+    isTop,
+    expected.map((gap) => Number(gap === 0)),
+  )
+})
+
+test('thousands of small and large tensors are read together', () => {
+  const bytes = wb.arange(10_000, { dtype: 'int32' }).mod(251).cast('uint8')
+  const spans = Array.from({ length: 5000 }, (_, i) => [i, i + (i % 50 === 0 ? 4090 + (i % 13) : i % 11)])
+  const arrays = wb.readAll(spans.map((span) => bytes.slice(span)))
+  const isRight = (array, i) => array.length === spans[i][1] - i && array.every((value, k) => value === (i + k) % 251)
+  expect(arrays.findIndex((array, i) => !isRight(array, i))).toBe(-1)
+})
