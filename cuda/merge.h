@@ -83,6 +83,17 @@ template <int BLOCKS, int ROUNDS> struct Cluster {
 template <int BLOCKS, int ROUNDS> struct Cluster;
 #endif
 
+// Mapped host memory for a result of one number; see kernel/engine/cuda/mailbox.ts. The number and the signal that
+// names this launch travel in one store, so no fence has to order them.
+struct Mailbox {
+  volatile u64* slot;
+  u64 signal;
+  template <class T> WB_INLINE T post(T value) const {
+    if (slot) *slot = signal << 32 | bitCast<u32>(value);
+    return value;
+  }
+};
+
 // Where the blocks that share a reduction leave their states. The tickets are zero between kernels.
 struct Scratch {
   u32* tickets;

@@ -54,3 +54,16 @@ test('thousands of small and large tensors are read together', () => {
   const isRight = (array, i) => array.length === spans[i][1] - i && array.every((value, k) => value === (i + k) % 251)
   expect(arrays.findIndex((array, i) => !isRight(array, i))).toBe(-1)
 })
+
+test('a posted number is never mistaken for what later takes its memory', () => {
+  const x = wb.tensor([
+    [1, 2],
+    [3, 4],
+  ])
+  for (let i = 0; i < 3000; i++) {
+    expect(x.sum().add(i).item()).toBe(10 + i)
+    expect(wb.tensor(-i - 1).item()).toBe(-i - 1)
+    wb.eval(x.max())
+    expect(x.matmul(x).slice(0, 0).item()).toBe(7)
+  }
+})

@@ -10,8 +10,10 @@ import { cudaLibrary, openGpu, type Target } from './driver.js'
 import { fusedCommands } from './fused.js'
 import { revisits, TICKETS } from './geometry.js'
 import { Launcher } from './launcher.js'
+import { Mailbox } from './mailbox.js'
 import { rawCommands } from './raw.js'
 import { Reader } from './reader.js'
+import { Slabs } from './slabs.js'
 
 /** What cuBLAS recommends for Hopper. */
 const WORKSPACE_BYTES = 32 * 2 ** 20
@@ -33,7 +35,7 @@ export function loadCublas(): void {
   hasCublas = true
 }
 
-function productRoutine(product: Product): Routine {
+function productRoutine(product: Product, mailbox: Mailbox): Routine {
   loadCublas()
   const { cublasPlan, cublasRun } = addon()
   const [left, right] = [product.left, product.right].map(({ offset }) => offset * itemSize(product.dtype))
@@ -46,7 +48,10 @@ function productRoutine(product: Product): Routine {
   const { plan, workspaceBytes } = cublasPlan(product, limits)
   return {
     scratchBytes: workspaceBytes && blockBytes(workspaceBytes),
-    run: (args) => cublasRun(plan, args[0] + left, args[1] + right, args[2], args[3]),
+    run(args) {
+      mailbox.expect(0)
+      cublasRun(plan, args[0] + left, args[1] + right, args[2], args[3])
+    },
   }
 }
 
@@ -66,8 +71,10 @@ function zeroed(bytes: number): number {
 export function openCuda(ordinal: number): Backend {
   const native = addon()
   const { info, target } = openGpu(ordinal)
-  const fixed = { fault: zeroed(FAULT_BYTES), tickets: zeroed(4 * TICKETS) }
-  const launcher = new Launcher(target.capability, fixed)
+  const slabs = new Slabs()
+  const mailbox = new Mailbox()
+  const fixed = { fault: zeroed(FAULT_BYTES), tickets: zeroed(4 * TICKETS), mailbox: mailbox.address }
+  const launcher = new Launcher(target.capability, fixed, mailbox)
   const [started, ended, stretchEnd] = [0, 1, 2].map(() => native.cudaCreateEvent())
   const flopsPerSecond = FLOPS_PER_MULTIPROCESSOR * target.multiprocessors
   const bytesPerSecond = info.peakBandwidth || 1e11
@@ -78,11 +85,15 @@ export function openCuda(ordinal: number): Backend {
     multipliesHalves: target.capability >= 80,
     slackBytes: Math.min(info.totalMemory / 32, 2 ** 31),
     faultAddress: fixed.fault,
-    allocate: native.cudaAllocate,
-    free: native.cudaFree,
+    allocate: (bytes) => slabs.allocate(bytes),
+    free: (address) => slabs.free(address),
     freeBytes: () => native.cudaMemory().free,
-    write: native.cudaWrite,
+    write(address, bytes) {
+      mailbox.expect(0)
+      native.cudaWrite(address, bytes)
+    },
     read(addresses, targets) {
+      if (targets.length === 1 && mailbox.read(addresses[0], targets[0])) return
       reader ??= new Reader(launcher)
       reader.read(addresses, targets)
     },
@@ -94,7 +105,7 @@ export function openCuda(ordinal: number): Backend {
       return works.map((work, i) => {
         const { scratchBytes } = all[i]
         return work.kind === 'product'
-          ? productRoutine(work)
+          ? productRoutine(work, mailbox)
           : { scratchBytes: scratchBytes && blockBytes(scratchBytes), run: runners[i] }
       })
     },

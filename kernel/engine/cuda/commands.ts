@@ -1,14 +1,16 @@
 // What a routine asks of the GPU, as plain data that can be built and compiled with no GPU at hand.
 import type { ComputeType } from '../dtype.js'
 
+export type FixedBuffer = 'fault' | 'tickets' | 'mailbox'
+
 export interface Address {
-  /** A run-time argument, the routine's scratch, or one of the device's two fixed buffers. */
-  readonly from: number | 'scratch' | 'fault' | 'tickets'
+  /** A run-time argument, the routine's scratch, or one of the device's fixed buffers. */
+  readonly from: number | 'scratch' | FixedBuffer
   readonly offset: number
 }
 
-/** Eight bytes of a kernel's parameters: a fixed integer, an address, or a run-time number in some type. */
-export type Word = number | Address | { readonly slot: number; readonly type: ComputeType }
+/** Eight bytes of a kernel's parameters: a fixed integer, an address, the mailbox's next signal, or a run-time number. */
+export type Word = number | Address | 'signal' | { readonly slot: number; readonly type: ComputeType }
 
 export interface Launch {
   readonly source: string
@@ -17,6 +19,8 @@ export interface Launch {
   readonly block: readonly number[]
   readonly sharedBytes?: number
   readonly words: readonly Word[]
+  /** The argument whose one number the kernel also posts to the mailbox. */
+  readonly posts?: number
 }
 
 export type Command = Launch | { readonly clear: Address; readonly bytes: number }

@@ -14,7 +14,7 @@ import {
   PACK,
   WIDE_ROW_PACKS,
 } from './geometry.js'
-import { programOf } from './source.js'
+import { postedStore, programOf } from './source.js'
 
 /** What a thread should have in flight to hide the memory's latency. */
 const BYTES_IN_FLIGHT = 64
@@ -157,9 +157,10 @@ export function fusedCommands(kernel: Kernel, target: Target): Commands {
   const program = programOf(kernel, header)
   const parameters = `const __grid_constant__ ${shapeType} shape, const __grid_constant__ Program program`
   const source = `${program.source}\nextern "C" __global__ void ${attributes} fused(${parameters}) { ${call}(program, shape); }\n`
+  const posts = kernel.space.outer * kernel.space.inner === 1 ? postedStore(kernel)?.slot : undefined
   const reducers = kernel.values.filter(({ kind }) => kind === 'reduce').length
   return {
-    commands: [{ source, entry: 'fused', grid, block, sharedBytes, words: [...shape, ...program.words] }],
+    commands: [{ source, entry: 'fused', grid, block, sharedBytes, words: [...shape, ...program.words], posts }],
     scratchBytes: partials * reducers * STATE_BYTES,
   }
 }

@@ -4,8 +4,9 @@ import { product } from '../arithmetic.js'
 import type { ComputeType } from '../dtype.js'
 import { addon } from '../native.js'
 import type { Routine } from '../work.js'
-import type { Address, Command, Launch } from './commands.js'
+import type { Address, Command, FixedBuffer, Launch } from './commands.js'
 import { compileCached } from './compiler.js'
+import type { Mailbox } from './mailbox.js'
 
 const MAX_IDLE_MODULES = 512
 /** The size of Launch in native/driver.cc. */
@@ -47,7 +48,8 @@ export class Launcher {
 
   constructor(
     private readonly capability: number,
-    private readonly fixed: Readonly<Record<'fault' | 'tickets', number>>,
+    private readonly fixed: Readonly<Record<FixedBuffer, number>>,
+    private readonly mailbox: Mailbox,
   ) {}
 
   /** One function for each list of commands. Whatever they need compiled is compiled at once. */
@@ -78,7 +80,7 @@ export class Launcher {
   }
 
   private patchOf({ from, offset }: Address, at: number, halves: Int32Array): Patch[] {
-    if (from !== 'fault' && from !== 'tickets')
+    if (from === 'scratch' || typeof from === 'number')
       return [{ at, slot: from === 'scratch' ? -1 : from, offset, type: 'i64' }]
     writeInteger(halves, at, this.fixed[from] + offset)
     return []
@@ -86,7 +88,7 @@ export class Launcher {
 
   private launchRunner(launch: Launch, module: Module): Routine['run'] {
     const { cudaLaunch, cudaPrepareLaunch } = addon()
-    const { grid, block, words, sharedBytes = 0 } = launch
+    const { grid, block, words, posts, sharedBytes = 0 } = launch
     cudaPrepareLaunch(module.kernel, product(block), sharedBytes)
     const buffer = new ArrayBuffer(HEADER_BYTES + 8 * words.length)
     const [halves, singles, doubles] = [new Int32Array(buffer), new Float32Array(buffer), new Float64Array(buffer)]
@@ -95,12 +97,16 @@ export class Launcher {
     halves.set([...[...grid, 1, 1].slice(0, 3), ...[...block, 1, 1].slice(0, 3), sharedBytes], 2)
     const patches = words.flatMap((word, i): Patch[] => {
       const at = HEADER_BYTES / 4 + 2 * i
+      if (word === 'signal') return []
       if (typeof word !== 'number')
         return 'from' in word ? this.patchOf(word, at, halves) : [{ at, slot: word.slot, offset: 0, type: word.type }]
       writeInteger(halves, at, word)
       return []
     })
+    const signalAt = words.includes('signal') ? HEADER_BYTES / 4 + 2 * words.indexOf('signal') : 0
     return (args) => {
+      const signal = this.mailbox.expect(posts === undefined ? 0 : args[posts])
+      if (signalAt) halves[signalAt] = signal
       for (const { at, slot, offset, type } of patches) {
         const value = args[slot < 0 ? args.length + slot : slot]
         if (type === 'f32') singles[at] = value

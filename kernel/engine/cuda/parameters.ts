@@ -37,6 +37,12 @@ export class Parameters {
     return this.add(`${qualifier}${stored}*`, [addressOf(slot, offset * storedBytes[stored])])
   }
 
+  /** Only a kernel with one row has somewhere to post, but all have the field, so that they share their code. */
+  mailbox(): string {
+    const { outer, inner } = this.kernel.space
+    return this.add('Mailbox', [outer * inner === 1 ? addressOf('mailbox') : 0, 'signal'])
+  }
+
   fault(): string {
     return this.add('Fault*', [addressOf('fault')])
   }

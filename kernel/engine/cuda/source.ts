@@ -1,4 +1,5 @@
 // Writes a kernel as the Program that the skeletons run; cuda/map.h describes its parts.
+import { storedBytes } from '../dtype.js'
 import { goalsOf, type Kernel, type Store, type Value } from '../work.js'
 import { indexTypeFor, type Word } from './commands.js'
 import { Parameters } from './parameters.js'
@@ -11,6 +12,10 @@ const method = (signature: string, body: readonly string[]): string =>
 function reducerOf({ name, source, args }: Value): string {
   return `${source ? 'user' : 'reducer'}::${name}<${args[0].type}, 1>`
 }
+
+/** The latest of a kernel's four-byte row results, which is the one that a program is likeliest to read. */
+export const postedStore = ({ stores }: Kernel): Store | undefined =>
+  stores.findLast(({ level, stored }) => level === 'row' && storedBytes[stored] === 4)
 
 class ProgramWriter {
   readonly parameters: Parameters
@@ -46,7 +51,10 @@ class ProgramWriter {
       ...Array.from({ length: phases }, (_, phase) => this.phase(phase)).flat(),
       method(
         'void end(const Shared& shared, Index row) const',
-        rowStores.map((store) => `${this.target(store)}[row] = narrow<${store.stored}>(${nameOf(store.value)});`),
+        rowStores.map((store) => {
+          const value = `narrow<${store.stored}>(${nameOf(store.value)})`
+          return `${this.target(store)}[row] = ${store === postedStore(this.kernel) ? `${this.parameters.mailbox()}.post(${value})` : value};`
+        }),
       ),
     ]
     return `struct Program {\n${[...this.parameters.fields, ...members].join('\n')}\n};`
