@@ -12,7 +12,8 @@ include_directories(cuda)
 
 add_library(warpbook SHARED
   native/addon.cc native/blas.cc native/cublas.cc native/driver.cc native/memory.cc native/nvrtc.cc
-  native/cpu/bulk.cc native/cpu/program.cc native/cpu/threads.cc ${CMAKE_JS_SRC})
+  native/cpu/bulk.cc native/cpu/program.cc native/cpu/scan.cc native/cpu/scatter.cc native/cpu/sort.cc
+  native/cpu/threads.cc ${CMAKE_JS_SRC})
 set_target_properties(warpbook PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(warpbook PRIVATE ${CMAKE_JS_INC})
 target_compile_definitions(warpbook PRIVATE NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL)
@@ -28,6 +29,13 @@ function(add_loops name)
 endfunction()
 add_loops(findPortableLoop)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_loops(findAvx2Loop -mavx2 -mfma -mbmi2)
-  add_loops(findAvx512Loop -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mbmi2 -mprefer-vector-width=512)
+  set(AVX2 -mavx2 -mfma -mbmi2 -mf16c)
+  # Otherwise a reducer's state is copied in halves, and reading it back whole stalls.
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-mmove-max=256 HAS_MOVE_MAX)
+  if(HAS_MOVE_MAX)
+    list(APPEND AVX2 -mmove-max=256 -mstore-max=256)
+  endif()
+  add_loops(findAvx2Loop ${AVX2})
+  add_loops(findAvx512Loop ${AVX2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
 endif()

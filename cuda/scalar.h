@@ -2,51 +2,33 @@
 #pragma once
 #include "types.h"
 
-// glibc has vector forms of these in libmvec, but math.h declares them only under fast-math.
 #ifdef __CUDACC__
-#define WB_DECLARE_LIBM(name, vector)
+#define WB_FLOAT32_FORM(name) ::name##f
 #else
-#define WB_DECLARE_LIBM(name, vector) \
-  extern "C" vector float name##f(float) noexcept; \
-  extern "C" vector double name(double) noexcept;
-#include <features.h>
-#ifdef __x86_64__
-#define WB_VECTOR __attribute__((const, simd("notinbranch")))
-#else
-#define WB_VECTOR
-#endif
-#if __GLIBC_PREREQ(2, 35)
-#define WB_RECENT_VECTOR WB_VECTOR
-#else
-#define WB_RECENT_VECTOR
-#endif
-extern "C" WB_VECTOR float powf(float, float) noexcept;
-extern "C" WB_VECTOR double pow(double, double) noexcept;
-extern "C" float fmodf(float, float) noexcept;
-extern "C" double fmod(double, double) noexcept;
+#include "../native/cpu/float_math.h"
+#define WB_FLOAT32_FORM(name) host::name##f
 #endif
 
-#define WB_LIBM(op, name, vector) \
-  WB_DECLARE_LIBM(name, vector) \
+#define WB_LIBM(op, name) \
   namespace wb::scalar { \
-  WB_INLINE f32 op(f32 x) { return ::name##f(x); } \
+  WB_INLINE f32 op(f32 x) { return WB_FLOAT32_FORM(name)(x); } \
   WB_INLINE f64 op(f64 x) { return ::name(x); } \
   }
 
-WB_LIBM(exp, exp, WB_VECTOR)
-WB_LIBM(log, log, WB_VECTOR)
-WB_LIBM(sin, sin, WB_VECTOR)
-WB_LIBM(cos, cos, WB_VECTOR)
-WB_LIBM(expm1, expm1, WB_RECENT_VECTOR)
-WB_LIBM(log1p, log1p, WB_RECENT_VECTOR)
-WB_LIBM(tanh, tanh, WB_RECENT_VECTOR)
-WB_LIBM(erf, erf, WB_RECENT_VECTOR)
-WB_LIBM(erfc, erfc, WB_RECENT_VECTOR)
-WB_LIBM(sqrt, sqrt, )
-WB_LIBM(floor, floor, )
-WB_LIBM(ceil, ceil, )
-WB_LIBM(round, rint, )
-WB_LIBM(abs, fabs, )
+WB_LIBM(exp, exp)
+WB_LIBM(log, log)
+WB_LIBM(sin, sin)
+WB_LIBM(cos, cos)
+WB_LIBM(expm1, expm1)
+WB_LIBM(log1p, log1p)
+WB_LIBM(tanh, tanh)
+WB_LIBM(erf, erf)
+WB_LIBM(erfc, erfc)
+WB_LIBM(sqrt, sqrt)
+WB_LIBM(floor, floor)
+WB_LIBM(ceil, ceil)
+WB_LIBM(round, rint)
+WB_LIBM(abs, fabs)
 
 namespace wb::scalar {
 
@@ -68,15 +50,7 @@ WB_INLINE f32 decay(f32 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
   return power;
 #else
-  // libmvec leaves its vector path for the very negative inputs that masked logits give.
-  const f32 clamped = x < -104.f ? -104.f : x;
-  const f32 shifted = clamped * 1.44269504f + 0x1.8p23f, whole = shifted - 0x1.8p23f;
-  const f32 r = clamped - whole * 0x1.62e4p-1f - whole * 0x1.7f7d1cp-20f;
-  const f32 r2 = r * r;
-  const f32 tail = (1.f / 2 + r * (1.f / 6)) + r2 * ((1.f / 24 + r * (1.f / 120)) + r2 * (1.f / 720 + r * (1.f / 5040)));
-  // Two factors, because 2^whole alone may be subnormal.
-  const f32 scale = bitCast<f32>((bitCast<u32>(shifted) + 127 + 32) << 23);
-  return (1.f + (r + r2 * tail)) * scale * (x < -104.f ? 0.f : 0x1p-32f);
+  return host::decay(x);
 #endif
 }
 

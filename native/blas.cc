@@ -54,13 +54,14 @@ template <class T> void multiply(const Routines<T>& blas, const Product& p, cons
       const T* a = left + matrix * p.left.batchStride + top * (p.left.transposed ? 1 : p.left.leading);
       const T* b = right + matrix * p.right.batchStride + side * (p.right.transposed ? p.right.leading : 1);
       T* c = result + (matrix * p.rows + top) * p.columns + side;
+      const auto &l = p.left, &r = p.right;
       if (columns == 1)
-        timesVector(blas, p.left.transposed, rows, p.depth, a, p.left.leading, b, p.right.transposed ? 1 : p.right.leading, c, p.columns);
+        timesVector(blas, l.transposed, rows, p.depth, a, l.leading, b, r.transposed ? 1 : r.leading, c, p.columns);
       else if (rows == 1)
-        timesVector(blas, !p.right.transposed, columns, p.depth, b, p.right.leading, a, p.left.transposed ? p.left.leading : 1, c, 1);
+        timesVector(blas, !r.transposed, columns, p.depth, b, r.leading, a, l.transposed ? l.leading : 1, c, 1);
       else
-        blas.gemm(ROW_MAJOR, p.left.transposed ? TRANSPOSED : AS_IS, p.right.transposed ? TRANSPOSED : AS_IS, rows, columns,
-                  p.depth, 1, a, p.left.leading, b, p.right.leading, 0, c, p.columns);
+        blas.gemm(ROW_MAJOR, l.transposed ? TRANSPOSED : AS_IS, r.transposed ? TRANSPOSED : AS_IS, rows, columns,
+                  p.depth, 1, a, l.leading, b, r.leading, 0, c, p.columns);
     }
   });
 }
@@ -69,7 +70,8 @@ Napi::Value blasPlan(Call call) { return handleOf(call, new Product(call[0].As<N
 
 void blasRun(Call call) {
   const Product& p = objectOf<Product>(call[0]);
-  if (p.dtype == "float64") multiply(doubles, p, addressOf<double>(call[1]), addressOf<double>(call[2]), addressOf<double>(call[3]));
+  if (p.dtype == "float64")
+    multiply(doubles, p, addressOf<double>(call[1]), addressOf<double>(call[2]), addressOf<double>(call[3]));
   else multiply(singles, p, addressOf<float>(call[1]), addressOf<float>(call[2]), addressOf<float>(call[3]));
 }
 

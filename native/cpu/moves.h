@@ -1,128 +1,82 @@
-// Loops that bring values into a tile or out of it.
+// Loops that bring values into a tile or out of it. Those that only move bits are built once for each size.
 #pragma once
-#include "philox.h"
-#include "step.h"
+#include "tile.h"
+#include "vectors.h"
 
 namespace wb {
 namespace {
-
-template <class T> WB_INLINE T* outputOf(const Step& step, Frame& frame) {
-  T* output = reinterpret_cast<T*>(frame.arena + step.arenaOffset);
-  frame.registers[step.output] = output;
-  return output;
-}
-
-template <class T> WB_INLINE const T* inputOf(const Step& step, const Frame& frame, int which, i64 at = 0) {
-  return static_cast<const T*>(frame.registers[step.inputs[which]]) + (at & step.masks[which]);
-}
-
-template <class T> WB_INLINE T* bufferOf(const Step& step, const Frame& frame) {
-  return reinterpret_cast<T*>(u64(frame.arguments[step.slot]));
-}
-
-// May write up to LANES - 1 places too many, which spares short runs their remainder loops.
-template <class T> WB_INLINE void fill(T* out, T value, i64 count) {
-  for (i64 i = 0; i < count; i += LANES) {
-#pragma omp simd
-    for (int lane = 0; lane < LANES; lane++) out[i + lane] = value;
-  }
-}
-
-// Calls `visit(place in tile, index, count)` for each evenly spaced run of the tile's elements.
-template <class Visit> WB_INLINE void forEachRun(const Layout& layout, const Frame& frame, Visit visit) {
-  const int last = layout.rank - 1;
-  if (last == 0) return visit(0, layout.offset + frame.start * layout.strides[0], frame.count);
-  i64 digits[MAX_RANK], index = layout.offset, rest = frame.start;
-  for (int axis = last; axis >= 0; rest /= layout.dims[axis--]) {
-    digits[axis] = rest % layout.dims[axis];
-    index += digits[axis] * layout.strides[axis];
-  }
-  for (i64 done = 0; done < frame.count;) {
-    const i64 room = layout.dims[last] - digits[last], run = room < frame.count - done ? room : frame.count - done;
-    visit(done, index, run);
-    done += run;
-    index -= digits[last] * layout.strides[last];
-    digits[last] = 0;
-    for (int axis = last - 1; axis >= 0; axis--) {
-      index += layout.strides[axis];
-      if (++digits[axis] < layout.dims[axis]) break;
-      index -= digits[axis] * layout.strides[axis];
-      digits[axis] = 0;
-    }
-  }
-}
-
-WB_INLINE i64 stepOf(const Layout& layout) { return layout.strides[layout.rank - 1]; }
 
 template <class T> void constant(const Step& step, Frame& frame) {
   fill(outputOf<T>(step, frame), convert<T>(frame.arguments[step.slot]), BLOCK);
 }
 
-template <class Stored> void load(const Step& step, Frame& frame) {
-  using T = decltype(widen(Stored()));
-  const Stored* data = bufferOf<Stored>(step, frame);
-  const i64 stride = stepOf(step.layout);
-  if (isSame<T, Stored> && step.layout.rank == 1 && stride == 1) {
-    frame.registers[step.output] = data + step.layout.offset + frame.start;
-    return;
-  }
+// A run that covers the tile is read where it lies.
+template <class T> WB_INLINE void loadRun(const Step& step, Frame& frame, T* out, const T* run, i64 count) {
+  if (count == frame.count) frame.registers[step.output] = run;
+  else copyRun(out, run, count);
+}
+
+template <class T> void loadInOrder(const Step& step, Frame& frame) {
+  frame.registers[step.output] = bufferOf<T>(step, frame) + step.layout.offset + frame.start;
+}
+
+template <class T> void load(const Step& step, Frame& frame) {
+  const T* data = bufferOf<T>(step, frame);
+  const i64 stride = strideOf(step.layout);
   T* out = outputOf<T>(step, frame);
-  forEachRun(step.layout, frame, [&](i64 at, i64 index, i64 count) {
-    if (stride == 0) return fill(out + at, widen(data[index]), count);
-    if (stride != 1) {
-      for (i64 i = 0; i < count; i++) out[at + i] = widen(data[index + i * stride]);
-      return;
-    }
-    for (i64 i = 0; i < count; i += LANES) {
-#pragma omp simd
-      for (int lane = 0; lane < LANES; lane++) out[at + i + lane] = widen(data[index + i + lane]);
+  const auto eachRun = [&](auto visit) { forEachRun(step.layout, frame, visit); };
+  if (stride == 1) eachRun([&](i64 at, i64 index, i64 count) { loadRun(step, frame, out + at, data + index, count); });
+  else if (stride == 0) eachRun([&](i64 at, i64 index, i64 count) { fill(out + at, data[index], count); });
+  else
+    eachRun([&](i64 at, i64 index, i64 count) {
+      if (stride == -1)
+        for (i64 i = 0; i < count; i++) out[at + i] = data[index - i];
+      else
+        for (i64 i = 0; i < count; i++) out[at + i] = data[index + i * stride];
+    });
+}
+
+// For a tensor in which the tile's lines, not its neighbours in a line, lie side by side.
+template <class T> void loadTransposed(const Step& step, Frame& frame) {
+  const T* data = bufferOf<T>(step, frame);
+  T* out = outputOf<T>(step, frame);
+  const i64 stride = strideOf(step.layout), lines = frame.lines, length = frame.lineLength;
+  forEachRunFrom(step.layout, frame.start, length, [&](i64 at, i64 index, i64 count) {
+    for (const i64 end = at + count; at < end; at++, index += stride) {
+      __builtin_prefetch(data + index + 2 * lines);
+#pragma GCC unroll 8
+      for (i64 line = 0; line < lines; line++) out[line * length + at] = data[index + line];
     }
   });
 }
 
-template <class Stored> void store(const Step& step, Frame& frame) {
-  using T = decltype(widen(Stored()));
-  Stored* data = bufferOf<Stored>(step, frame);
+template <class T, bool PAST_CACHE> void storeRuns(const Step& step, Frame& frame) {
+  T* data = bufferOf<T>(step, frame);
   const T* in = inputOf<T>(step, frame, 0);
-  const i64 stride = stepOf(step.layout);
+  const i64 stride = strideOf(step.layout);
   forEachRun(step.layout, frame, [&](i64 at, i64 index, i64 count) {
-    if (stride == 1) {
+    if (stride != 1) {
+      for (i64 i = 0; i < count; i++) data[index + i * stride] = in[at + i];
+    } else if (PAST_CACHE) {
+      copyPastCache(reinterpret_cast<char*>(data + index), reinterpret_cast<const char*>(in + at), count * sizeof(T));
+    } else if (data + index != in + at) {
 #pragma omp simd
-      for (i64 i = 0; i < count; i++) data[index + i] = narrow<Stored>(in[at + i]);
-    } else {
-      for (i64 i = 0; i < count; i++) data[index + i * stride] = narrow<Stored>(in[at + i]);
+      for (i64 i = 0; i < count; i++) data[index + i] = in[at + i];
     }
   });
 }
+template <class T> constexpr Loop store = storeRuns<T, false>;
+template <class T> constexpr Loop storePastCache = storeRuns<T, true>;
 
 template <class T> void iota(const Step& step, Frame& frame) {
   T* out = outputOf<T>(step, frame);
-  const T stride = T(stepOf(step.layout));
+  const T stride = T(strideOf(step.layout));
+  T ramp[LANES];
+  for (int lane = 0; lane < LANES; lane++) ramp[lane] = lane * stride;
   forEachRun(step.layout, frame, [&](i64 at, i64 index, i64 count) {
     for (i64 i = 0; i < count; i += LANES) {
       const T first = T(index) + T(i) * stride;
-#pragma omp simd
-      for (int lane = 0; lane < LANES; lane++) out[at + i + lane] = first + lane * stride;
-    }
-  });
-}
-
-void random(const Step& step, Frame& frame) {
-  i32* out = outputOf<i32>(step, frame);
-  const u64 seed = u64(*inputOf<f64>(step, frame, 0)), firstWord = u64(*inputOf<f64>(step, frame, 1));
-  const i64 stride = stepOf(step.layout);
-  forEachRun(step.layout, frame, [&](i64 at, i64 index, i64 count) {
-    const u64 word = firstWord + index;
-    i64 i = 0;
-    for (; i < count && (stride != 1 || (word + i) % 4 != 0); i++) out[at + i] = philoxWord(seed, word + i * stride);
-    for (; i < count; i += BLOCK) {
-      const u64 firstBlock = (word + i) / 4;
-      i32* __restrict words = out + at + i;
-      for (int lane = 0; lane < BLOCK / 4; lane++) {
-        const PhiloxBlock block = philox(seed, firstBlock + lane);
-        words[4 * lane] = block.words[0], words[4 * lane + 1] = block.words[1];
-        words[4 * lane + 2] = block.words[2], words[4 * lane + 3] = block.words[3];
-      }
+      WB_EACH_LANE(lane) out[at + i + lane] = first + ramp[lane];
     }
   });
 }
@@ -131,43 +85,50 @@ void random(const Step& step, Frame& frame) {
 template <class T> void spread(const Step& step, Frame& frame) {
   T* out = outputOf<T>(step, frame);
   const T* in = inputOf<T>(step, frame, 0);
-  for (i64 group = 0; group < frame.groups; group++, in += frame.width) {
-    if (frame.width == 1) {
-      fill(out + group * frame.rows, *in, frame.rows);
-      continue;
-    }
-    for (i64 row = 0; row < frame.rows; row++, out += frame.width)
-      for (i64 i = 0; i < frame.width; i += LANES) __builtin_memcpy(out + i, in + i, LANES * sizeof(T));
-  }
+  const i64 groups = frame.groups, rows = frame.rows, width = frame.width;
+  if (rows == 1) frame.registers[step.output] = in;
+  else if (width == 1)
+    for (i64 group = 0; group < groups; group++) fill(out + group * rows, in[group], rows);
+  else
+    for (i64 group = 0; group < groups; group++, in += width)
+      for (i64 row = 0; row < rows; row++, out += width) copyRun(out, in, width);
 }
 
 template <class T> void repeat(const Step& step, Frame& frame) {
   fill(outputOf<T>(step, frame), *inputOf<T>(step, frame, 0), BLOCK);
 }
 
-template <class Stored, class Index> void gather(const Step& step, Frame& frame) {
-  auto* out = outputOf<decltype(widen(Stored()))>(step, frame);
-  const Stored* data = bufferOf<Stored>(step, frame);
-  const i64 *bases = inputOf<i64>(step, frame, 0), stride = step.setting;
-  const Index* indices = inputOf<Index>(step, frame, 1);
-  const i64 baseMask = step.masks[0], indexMask = step.masks[1], count = frame.count;
-  for (i64 i = 0; i < count; i++) out[i] = widen(data[bases[i & baseMask] + indices[i & indexMask] * stride]);
+// Finds this tile's part of a value that an earlier pass kept for the whole slab.
+template <class T> void recall(const Step& step, Frame& frame) { outputOf<T>(step, frame); }
+
+template <class T, class Index> void gather(const Step& step, Frame& frame) {
+  T* out = outputOf<T>(step, frame);
+  const T* data = bufferOf<T>(step, frame);
+  const i64 stride = step.setting, count = frame.count;
+  forEachBlock(step, frame, [&](i64 at) {
+    const i64* bases = inputOf<i64>(step, frame, 0, at);
+    const Index* indices = inputOf<Index>(step, frame, 1, at);
+    // Beyond the tile's end the indices are leftovers, so this loop cannot run over.
+    const i64 end = count - at < BLOCK ? count - at : BLOCK;
+#pragma GCC unroll 4
+    for (i64 k = 0; k < end; k++) out[at + k] = data[bases[k] + indices[k] * stride];
+  });
 }
 
-template <class T> void check(const Step& step, Frame& frame) {
+// These two gather whole rows, for which one index serves a run. Only the first place of each run is loaded.
+template <class T> void loadHeads(const Step& step, Frame& frame) {
   T* out = outputOf<T>(step, frame);
-  for (i64 i = 0; i < frame.count; i += BLOCK) {
-    const T* values = inputOf<T>(step, frame, 0, i);
-    const u8* passed = inputOf<u8>(step, frame, 1, i);
-    __builtin_memcpy(out + i, values, BLOCK * sizeof(T));
-    u8 allPassed = 1;
-    for (int k = 0; k < BLOCK; k++) allPassed &= passed[k];
-    for (int k = 0; !allPassed && k < BLOCK && i + k < frame.count; k++) {
-      if (passed[k]) continue;
-      report(frame.fault, *inputOf<f64>(step, frame, 3), f64(inputOf<i64>(step, frame, 2, i)[k]), f64(values[k]));
-      out[i + k] = 0;
-    }
-  }
+  const T* data = bufferOf<T>(step, frame);
+  forEachRun(step.layout, frame, [&](i64 at, i64 index, i64) { out[at] = data[index]; });
+}
+
+template <class T, class Index> void gatherRuns(const Step& step, Frame& frame) {
+  T* out = outputOf<T>(step, frame);
+  const T* data = bufferOf<T>(step, frame);
+  const Index* heads = inputOf<Index>(step, frame, 0);
+  forEachRun(step.layout, frame, [&](i64 at, i64 base, i64 count) {
+    loadRun(step, frame, out + at, data + base + heads[at] * step.setting, count);
+  });
 }
 
 }  // namespace

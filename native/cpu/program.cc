@@ -1,5 +1,6 @@
 // Runs a fused kernel tile by tile. kernel/engine/cpu/ writes the steps and chooses how the work is cut.
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -19,9 +20,10 @@ Napi::Value cpuOpen(Call call) {
   [[maybe_unused]] const std::string widest = textOf(call[1]);
   const char* chosen = "portable";
 #ifdef __x86_64__
-  if (widest != "portable" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+#define HAS(feature) __builtin_cpu_supports(feature)
+  if (widest != "portable" && HAS("avx2") && HAS("fma") && HAS("bmi2") && HAS("f16c")) {
     findLoop = findAvx2Loop, chosen = "avx2";
-    if (widest != "avx2" && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    if (widest != "avx2" && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
       findLoop = findAvx512Loop, chosen = "avx512";
   }
 #endif
@@ -42,6 +44,10 @@ Step stepOf(Napi::Value value) {
   step.arenaOffset = fieldOf(value, "arenaOffset");
   step.slot = fieldOf(value, "slot");
   step.setting = fieldOf(value, "setting");
+  const std::string home = textOf(value.As<Napi::Object>().Get("home"));
+  step.home = home == "slab" ? Home::SLAB : home == "result" ? Home::RESULT : Home::TILE;
+  const auto fetch = [&](const char* name) { return fieldOf(value.As<Napi::Object>().Get("fetch"), name); };
+  step.fetch = {fetch("slot"), fetch("itemBytes"), fetch("offsetBytes"), fetch("lines")};
   forEachItem(value, "inputs", [&](Napi::Value input, int i) {
     step.inputs[i] = fieldOf(input, "index");
     step.masks[i] = flagOf(input, "repeated") ? 0 : -1;
@@ -62,13 +68,25 @@ enum Level { UNIFORM, ROW, ELEMENT };
 struct Section {
   Level level;
   std::vector<Step> steps;
-  void run(Frame& frame, i64 start, i64 count) const {
-    frame.start = start, frame.count = count;
+  void run(Frame& frame, i64 start, i64 length, i64 lines = 1) const {
+    frame.start = start, frame.count = lines * length, frame.lines = lines, frame.lineLength = length;
     for (const Step& step : steps) step.loop(step, frame);
   }
 };
 
 i64 ceilDiv(i64 a, i64 b) { return (a + b - 1) / b; }
+
+// Memory that a thread keeps from one kernel to the next.
+class Workspace {
+ public:
+  char* reserve(size_t bytes) {
+    memory.resize(std::max(memory.size(), bytes + size_t(CACHE_LINE)));
+    return memory.data() + -uintptr_t(memory.data()) % CACHE_LINE;
+  }
+
+ private:
+  std::vector<char> memory;
+};
 
 // A job is `groups` slabs, `width` of their columns and one `segment` of their length, `rows` at a time.
 struct Program {
@@ -83,24 +101,28 @@ struct Program {
     const i64 end = std::min(length, (part + 1) * segment);
     for (frame.firstRow = part * segment; frame.firstRow < end; frame.firstRow += rows) {
       frame.rows = std::min(rows, end - frame.firstRow);
-      section.run(frame, (slab * length + frame.firstRow) * inner + column, frame.groups * frame.rows * frame.width);
+      const i64 start = (slab * length + frame.firstRow) * inner + column;
+      if (width < inner) section.run(frame, start, frame.width, frame.rows);
+      else section.run(frame, start, frame.groups * frame.rows * frame.width);
     }
   }
 
   // Calls `visit(frame, job)` for each job in the range, on a frame whose uniform values are ready.
   template <class Visit> void forEachJob(i64 jobs, const f64* arguments, Fault* fault, Visit visit) const {
     parallelFor(jobs, threadsFor(outer * length * inner * cost), [&](i64 begin, i64 end) {
-      thread_local std::vector<char> memory;
+      thread_local Workspace memory;
       thread_local std::vector<const void*> pointers;
-      memory.resize(std::max<size_t>(memory.size(), arenaBytes + stateBytes + 64));
       pointers.resize(std::max<size_t>(pointers.size(), registers));
       Frame frame = {};
       frame.arguments = arguments, frame.fault = fault, frame.registers = pointers.data();
-      frame.arena = memory.data() + (-uintptr_t(memory.data()) & 63);
+      frame.arena = memory.reserve(arenaBytes + stateBytes);
       frame.states = frame.arena + arenaBytes;
-      frame.length = length, frame.fold = fold, frame.parts = parts(), frame.partBytes = stateBytes;
+      frame.length = length, frame.pitch = inner, frame.fold = fold;
+      frame.parts = parts(), frame.partBytes = stateBytes;
       sections[0].run(frame, 0, BLOCK);
       for (i64 job = begin; job < end; job++) visit(frame, job);
+      // Stores that go past the cache are not ordered with the rest.
+      std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 
@@ -114,17 +136,20 @@ struct Program {
   void run(const f64* arguments, Fault* fault) const {
     const i64 allStrips = ceilDiv(outer, groups) * strips(), cuts = parts();
     if (cuts == 1)
-      return forEachJob(allStrips, arguments, fault, [&](Frame& frame, i64 job) { runJob(frame, job, 0, [](size_t) { return true; }); });
+      return forEachJob(allStrips, arguments, fault, [&](Frame& frame, i64 job) {
+        runJob(frame, job, 0, [](size_t) { return true; });
+      });
 
     // A cut reduction has one phase: row values, starts, elements, then the finish and what follows from it.
     enum { ROW_VALUES = 1, FINISH = 4 };
-    const std::unique_ptr<f64[]> states(new f64[allStrips * cuts * stateBytes / sizeof(f64)]);
+    thread_local Workspace shared;
+    char* const states = shared.reserve(allStrips * cuts * stateBytes);
     forEachJob(allStrips * cuts, arguments, fault, [&](Frame& frame, i64 job) {
-      frame.states = reinterpret_cast<char*>(states.get()) + job * stateBytes;
+      frame.states = states + job * stateBytes;
       runJob(frame, job / cuts, job % cuts, [](size_t i) { return i < FINISH; });
     });
     forEachJob(allStrips, arguments, fault, [&](Frame& frame, i64 job) {
-      frame.states = reinterpret_cast<char*>(states.get()) + job * cuts * stateBytes;
+      frame.states = states + job * cuts * stateBytes;
       runJob(frame, job, 0, [](size_t i) { return i == ROW_VALUES || i >= FINISH; });
     });
   }
@@ -137,7 +162,8 @@ Napi::Value cpuProgram(Call call) {
       field("fold"), field("registers"), field("arenaBytes"), field("stateBytes"), field("cost"), {}});
   forEachItem(call[0], "sections", [&](Napi::Value value, int) {
     const std::string level = textOf(value.As<Napi::Object>().Get("level"));
-    Section& section = program->sections.emplace_back(Section{level == "uniform" ? UNIFORM : level == "row" ? ROW : ELEMENT, {}});
+    Section& section = program->sections.emplace_back();
+    section.level = level == "uniform" ? UNIFORM : level == "row" ? ROW : ELEMENT;
     forEachItem(value, "steps", [&](Napi::Value step, int) { section.steps.push_back(stepOf(step)); });
   });
   return handleOf(call, program.release());

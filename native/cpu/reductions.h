@@ -1,10 +1,38 @@
 // Loops that run a reducer over tiles, LANES independent lanes at a time.
 #pragma once
-#include "moves.h"
 #include "reducers.h"
+#include "tile.h"
 
 namespace wb {
 namespace {
+
+constexpr i32 IN_ORDER[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+constexpr int RUNS_IN_BLOCK = BLOCK / LANES;
+
+// Calls `visit(i)` for each of `count` runs of LANES elements, and fetches as it goes.
+template <class Visit> WB_INLINE void forEachLaneRun(i64 count, Fetcher& fetcher, Visit visit) {
+  for (i64 i = 0; i < count; i++) {
+    if (i % RUNS_IN_BLOCK == 0) fetcher.advance();
+    visit(i);
+  }
+}
+
+// Walks LANES more places along rows of `width`, and gives each lane `row * rowWeight + column * columnWeight`.
+__attribute__((noinline)) void placeLanes(i32* places, i32 rowWeight, i32 columnWeight, i64 width, i64& row,
+                                          i64& column) {
+  if (width == 1) {
+    const i32 first = row;
+    WB_EACH_LANE(lane) places[lane] = (first + lane) * rowWeight;
+    row += LANES;
+    return;
+  }
+  i64 down = row, across = column;
+  for (int lane = 0; lane < LANES; lane++) {
+    places[lane] = down * rowWeight + across * columnWeight;
+    if (++across == width) across = 0, down++;
+  }
+  row = down, column = across;
+}
 
 template <class Reducer, class T> struct Reduction {
   static_assert(sizeof(Reducer) <= STATE_BYTES * LANES);
@@ -19,25 +47,30 @@ template <class Reducer, class T> struct Reduction {
 
   // Adds `count` elements that lie `pitch` apart to each lane. Lane l begins at position `first + skew[l]`.
   static WB_INLINE void addRuns(Reducer& into, const T* data, i64 count, i64 pitch, i64 first, i64 advance,
-                                const i32* skew, f64 setting) {
+                                const i32* skew, f64 setting, Fetcher& fetcher) {
+    // A copy can stay in registers.
     Reducer reducer = into;
-    for (i64 i = 0; i < count; i++) {
-#pragma omp simd
-      for (int lane = 0; lane < LANES; lane++)
-        reducer.add(lane, data[i * pitch + lane], first + i * advance + skew[lane], setting);
-    }
+    forEachLaneRun(count, fetcher, [&](i64 i) WB_INLINED {
+      WB_EACH_LANE(lane) reducer.add(lane, data[i * pitch + lane], first + i * advance + skew[lane], setting);
+    });
     into = reducer;
   }
 
-  static WB_INLINE Result reduceLongRow(const T* row, i64 length, f64 setting) {
-    static constexpr i32 skew[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  // Leaves the whole in lane 0.
+  template <int GAP = LANES / 2> static WB_INLINE void mergeLanes(Reducer& reducer, f64 setting) {
+#pragma omp simd
+    for (int lane = 0; lane < GAP; lane++) reducer.merge(lane, reducer, lane + GAP, setting);
+    if constexpr (GAP > 1) mergeLanes<GAP / 2>(reducer, setting);
+  }
+
+  static WB_INLINE Result reduceLongRow(const T* row, i64 length, f64 setting, Fetcher& fetcher) {
     Reducer reducer;
     startAll(reducer);
     const i64 whole = length / LANES * LANES;
-    addRuns(reducer, row, length / LANES, LANES, 0, LANES, skew, setting);
+    addRuns(reducer, row, length / LANES, LANES, 0, LANES, IN_ORDER, setting, fetcher);
+#pragma GCC unroll 1
     for (i64 i = whole; i < length; i++) reducer.add(i - whole, row[i], i, setting);
-    for (int gap = LANES / 2; gap > 0; gap /= 2)
-      for (int lane = 0; lane < gap; lane++) reducer.merge(lane, reducer, lane + gap, setting);
+    mergeLanes(reducer, setting);
     return reducer.finish(0, length, setting);
   }
 
@@ -47,29 +80,26 @@ template <class Reducer, class T> struct Reduction {
     const T* in = inputOf<T>(step, frame, 0);
     const f64 setting = *inputOf<f64>(step, frame, 1);
     const i64 length = frame.rows, width = frame.width, results = frame.groups * width;
+    Fetcher fetcher(step, frame);
     if (width == 1 && length >= LONG_ROW) {
-      for (i64 row = 0; row < results; row++) out[row] = reduceLongRow(in + row * length, length, setting);
+      for (i64 row = 0; row < results; row++) out[row] = reduceLongRow(in + row * length, length, setting, fetcher);
       return;
     }
     for (i64 first = 0, slab = 0, column = 0; first < results; first += LANES) {
       i32 tops[LANES];
-      for (int lane = 0; lane < LANES; lane++) {
-        tops[lane] = first + lane < results ? i32(slab + column) : 0;
-        if (++column == width) column = 0, slab += length * width;
-      }
+      placeLanes(tops, length * width, 1, width, slab, column);
+      for (i64 lane = results - first; lane < LANES; lane++) tops[lane] = 0;
       const bool adjacent = tops[LANES - 1] - tops[0] == LANES - 1;
       Reducer reducer;
       startAll(reducer);
-      for (i64 row = 0; row < length; row++) {
+      forEachLaneRun(length, fetcher, [&](i64 row) WB_INLINED {
         T values[LANES];
-        if (adjacent) __builtin_memcpy(values, in + tops[0] + row * width, sizeof values);
+        if (adjacent) copyRun(values, in + tops[0] + row * width, LANES);
         else
           for (int lane = 0; lane < LANES; lane++) values[lane] = in[tops[lane] + row * width];
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) reducer.add(lane, values[lane], row, setting);
-      }
-#pragma omp simd
-      for (int lane = 0; lane < LANES; lane++) out[first + lane] = reducer.finish(lane, length, setting);
+        WB_EACH_LANE(lane) reducer.add(lane, values[lane], row, setting);
+      });
+      WB_EACH_LANE(lane) out[first + lane] = reducer.finish(lane, length, setting);
     }
   }
 
@@ -77,45 +107,60 @@ template <class Reducer, class T> struct Reduction {
     return reinterpret_cast<Reducer*>(frame.states + part * frame.partBytes + step.setting);
   }
 
+  // Each column has a lane of its own. Those beyond the last column add leftovers, which nothing reads.
+  static WB_INLINE void addColumns(Reducer* states, const T* in, const Frame& frame, f64 setting, Fetcher& fetcher) {
+    const i64 width = frame.width, end = frame.firstRow + frame.rows;
+    for (i64 row = frame.firstRow; row < end; row++, in += width)
+      forEachLaneRun((width + LANES - 1) / LANES, fetcher, [&](i64 block) WB_INLINED {
+        WB_EACH_LANE(lane) states[block].add(lane, in[block * LANES + lane], row, setting);
+      });
+  }
+
   // For a slab that passes through many tiles: `fold` of its rows lie side by side as one row of lanes.
   static void add(const Step& step, Frame& frame) {
     Reducer* states = statesOf(step, frame);
     const T* in = inputOf<T>(step, frame, 0);
     const f64 setting = *inputOf<f64>(step, frame, 1);
-    const i64 width = frame.width, fold = frame.fold, lanes = width * fold, runs = frame.rows / fold;
-    const i64 inBlocks = lanes / LANES * LANES;
-    for (i64 first = 0, row = 0, column = 0; first < inBlocks; first += LANES) {
-      i32 skew[LANES] = {};
-      for (int lane = 0; fold > 1 && lane < LANES; lane++) {
-        skew[lane] = row;
-        if (++column == width) column = 0, row++;
-      }
-      addRuns(states[first / LANES], in + first, runs, lanes, frame.firstRow, fold, skew, setting);
+    Fetcher fetcher(step, frame);
+    const i64 width = frame.width, fold = frame.fold, firstRow = frame.firstRow;
+    if (fold == 1) return addColumns(states, in, frame, setting, fetcher);
+    const i64 lanes = width * fold, runs = frame.rows >> __builtin_ctzll(fold);
+    for (i64 first = 0, row = 0, column = 0; first < lanes; first += LANES) {
+      i32 skew[LANES];
+      if (width > 1) placeLanes(skew, 1, 0, width, row, column);
+      addRuns(states[first / LANES], in + first, runs, lanes, firstRow, fold, width > 1 ? skew : IN_ORDER, setting,
+              fetcher);
     }
-    for (i64 run = 0; run <= runs; run++) {
-      const i64 end = run < runs ? lanes : frame.count - runs * lanes;
-      for (i64 lane = run < runs ? inBlocks : 0; lane < end; lane++)
-        states[lane / LANES].add(lane % LANES, in[run * lanes + lane], frame.firstRow + run * fold + lane / width, setting);
-    }
+    for (i64 row = runs * fold, lane = 0; row < frame.rows; row++)
+      for (i64 column = 0; column < width; column++, lane++)
+        states[lane / LANES].add(lane % LANES, in[row * width + column], firstRow + row, setting);
   }
 
   static void start(const Step& step, Frame& frame) {
-    for (i64 first = 0; first < frame.width * frame.fold; first += LANES) startAll(statesOf(step, frame)[first / LANES]);
+    Reducer* states = statesOf(step, frame);
+    for (i64 block = 0, lanes = frame.width * frame.fold; block * LANES < lanes; block++) startAll(states[block]);
   }
 
   static void finish(const Step& step, Frame& frame) {
     Result* out = outputOf<Result>(step, frame);
     const f64 setting = *inputOf<f64>(step, frame, 0);
     Reducer* states = statesOf(step, frame);
-    const i64 width = frame.width, lanes = width * frame.fold;
-    for (i64 part = 1; part < frame.parts; part++)
-      for (i64 lane = 0; lane < lanes; lane++)
-        states[lane / LANES].merge(lane % LANES, statesOf(step, frame, part)[lane / LANES], lane % LANES, setting);
+    const i64 width = frame.width, lanes = width * frame.fold, length = frame.length;
+    for (i64 part = 1; part < frame.parts; part++) {
+      const Reducer* others = statesOf(step, frame, part);
+      for (i64 block = 0; block * LANES < lanes; block++) {
+        WB_EACH_LANE(lane) states[block].merge(lane, others[block], lane, setting);
+      }
+    }
+    if (width == 1 && lanes == LANES) {
+      mergeLanes(*states, setting);
+      *out = states->finish(0, length, setting);
+      return;
+    }
     for (i64 lane = lanes - 1; lane >= width; lane--)
       states[(lane - width) / LANES].merge((lane - width) % LANES, states[lane / LANES], lane % LANES, setting);
-    for (i64 first = 0; first < width; first += LANES) {
-      const int count = width - first < LANES ? width - first : LANES;
-      for (int lane = 0; lane < count; lane++) out[first + lane] = states[first / LANES].finish(lane, frame.length, setting);
+    for (i64 block = 0; block * LANES < width; block++) {
+      WB_EACH_LANE(lane) out[block * LANES + lane] = states[block].finish(lane, length, setting);
     }
   }
 };

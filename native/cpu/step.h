@@ -9,6 +9,7 @@ namespace wb {
 constexpr i64 BLOCK = 64;
 constexpr int LANES = 16;
 constexpr int MAX_RANK = 40;
+constexpr i64 CACHE_LINE = 64;
 
 struct Layout {
   int rank;
@@ -21,11 +22,19 @@ struct Frame {
   Fault* fault;
   const void** registers;
   char* arena;
-  i64 start, count;
+  // In the flat space, its `count` elements are `lines` stretches, the first from `start` and each next `pitch` on.
+  i64 start, count, lines, lineLength, pitch;
   i64 groups, rows, width, firstRow, length;
   // A long reduction keeps `fold` lanes for each column, in each of `parts` sets of states.
   i64 fold, parts, partBytes;
   char* states;
+};
+
+// kernel/engine/cpu/step.ts explains the next three types.
+enum class Home { TILE, SLAB, RESULT };
+
+struct Fetch {
+  i64 slot, itemBytes, offsetBytes, lines;
 };
 
 struct Step;
@@ -36,6 +45,8 @@ struct Step {
   int output, inputs[4];
   // Zero for a register that holds a single block of one repeated value, else all ones.
   i64 masks[4];
+  Home home;
+  Fetch fetch;
   i64 arenaOffset, slot, setting;
   Layout layout;
 };

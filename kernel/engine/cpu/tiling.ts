@@ -1,7 +1,8 @@
-// How the CPU cuts a kernel into tiles and jobs. It depends on the space alone, never on the number of threads or
-// on what else is fused in, because it fixes the order in which a reduction adds.
-import { ceilDiv, clamp, roundUp } from '../arithmetic.js'
-import type { Space } from '../work.js'
+// How the CPU cuts a kernel into tiles and jobs. For a reduction it depends on the space alone, never on the number
+// of threads or on what else is fused in, because it fixes the order of adding.
+import { ceilDiv, clamp, product, roundUp } from '../arithmetic.js'
+import { isContiguous, type Layout } from '../layout.js'
+import { type Kernel, type Space, sizeOf } from '../work.js'
 
 /** Elements in a tile: a handful of float32 tiles fit the L1 cache. */
 export const TILE = 1024
@@ -10,6 +11,9 @@ export const LANES = 16
 
 const ENOUGH_JOBS = 64
 const LEAST_JOB_ELEMENTS = 65536
+const TRANSPOSED_ROWS = 16
+/** With fewer columns than this, the cache keeps each one's line from one row to the next anyway. */
+const LEAST_TRANSPOSED_COLUMNS = 256
 
 /** A job is `groups` slabs, `width` of their columns and one `segment` of their length, `rows` at a time. */
 export interface Tiling {
@@ -23,6 +27,8 @@ export interface Tiling {
   readonly fold: number
 }
 
+export type Cut = Space & Tiling
+
 export function tilingOf({ outer, length, inner }: Space): Tiling {
   const fitting = Math.floor(TILE / (length * inner))
   if (fitting > 0 && (inner === 1 || fitting * inner >= LANES)) {
@@ -35,4 +41,25 @@ export function tilingOf({ outer, length, inner }: Space): Tiling {
   const strips = outer * ceilDiv(inner, width)
   const parts = clamp(Math.floor((length * width) / LEAST_JOB_ELEMENTS), 1, Math.floor(ENOUGH_JOBS / strips))
   return { streams: true, groups: 1, width, rows, segment: roundUp(ceilDiv(length, parts), rows), fold }
+}
+
+/** Whether each tile is one stretch of the tensor. */
+export const isInOrder = ({ rows, width, inner }: Cut, layout: Layout): boolean =>
+  isContiguous(layout) && (rows === 1 || width === inner)
+
+/** The space in which a layout's contiguous axis runs down the rows, if that axis is not its last. */
+export function transposedSpace({ dims, strides }: Layout): Space | null {
+  const axis = strides.indexOf(1)
+  const space = { outer: product(dims, 0, axis), length: dims[axis], inner: product(dims, axis + 1) }
+  const isScattered = Math.abs(strides.at(-1) ?? 0) >= TRANSPOSED_ROWS
+  return isScattered && space.length >= TRANSPOSED_ROWS && space.inner >= LEAST_TRANSPOSED_COLUMNS ? space : null
+}
+
+/** Work with no reduction may go in any order, so a transposed input is read in tiles that use whole cache lines. */
+export function cutOf({ space, values, reductions }: Kernel): Cut {
+  const loads = reductions === 0 && space.outer === sizeOf(space) ? values.filter(({ kind }) => kind === 'load') : []
+  const across = loads.map(({ layout }) => transposedSpace(layout)).find(Boolean)
+  if (!across) return { ...space, ...tilingOf(space) }
+  const rows = TRANSPOSED_ROWS
+  return { ...across, streams: false, groups: 1, width: TILE / rows, rows, segment: across.length, fold: 1 }
 }
