@@ -1,0 +1,70 @@
+// Looks for valleys: the share of the copy bandwidth that row and column work reaches, over widths that nothing was
+// tuned to. It prints a table, and writes a chart if given a file name.
+import { writeFileSync } from 'node:fs'
+import type { Tensor } from 'warpbook'
+import * as wb from 'warpbook'
+import { chartOf } from './chart.js'
+import { withGradient } from './workloads.js'
+
+const WIDTHS = [2, 5, 13, 24, 50, 96, 333, 768, 1500, 5001, 12288, 20000, 50257, 100000, 151936, 262144]
+const BYTES = wb.deviceInfo().device === 'cpu' ? 2 ** 26 : 2 ** 29
+
+interface Series {
+  readonly dtype?: wb.DType
+  /** The input's bytes are moved this many times, beside four bytes for each row. */
+  readonly passes: number
+  readonly prepare: (x: Tensor) => () => Tensor[]
+}
+
+function crossEntropy(x: Tensor, options?: Parameters<typeof wb.crossEntropy>[2]): () => Tensor[] {
+  const labels = wb.randint(0, x.shape[1], [x.shape[0]])
+  wb.eval(labels)
+  return withGradient(x, (input) => wb.crossEntropy(input, labels, options))
+}
+
+function stored(x: Tensor): Tensor {
+  return wb.parameter(x, { requiresGrad: false })
+}
+
+const SERIES: Record<string, Series> = {
+  sum: { passes: 1, prepare: (x) => () => [x.sum(1)] },
+  'sum, middle axis': { passes: 1, prepare: (x) => () => [x.reshape([-1, x.shape[1], 64]).sum(1)] },
+  'sum, transposed': {
+    passes: 1,
+    prepare(x) {
+      const transposed = stored(x.T).T
+      return () => [transposed.sum(1)]
+    },
+  },
+  softmax: { passes: 2, prepare: (x) => () => [x.softmax()] },
+  'cross-entropy + grad': { passes: 2, prepare: crossEntropy },
+  'the same, bfloat16': { dtype: 'bfloat16', passes: 2, prepare: crossEntropy },
+  'the same, smoothed and weighted': {
+    passes: 2,
+    prepare: (x) => crossEntropy(x, { labelSmoothing: 0.1, weight: stored(wb.rand([x.shape[1]])) }),
+  },
+}
+
+const microseconds = (run: () => Tensor[]): number => wb.timeit(() => wb.eval(...run()), { batches: 3 }).median
+
+function copyBandwidth(): number {
+  const x = stored(wb.randn([BYTES / 4]))
+  return (2 * BYTES) / microseconds(() => [x.neg()])
+}
+
+function shareOf({ dtype = 'float32', passes, prepare }: Series, width: number, bandwidth: number): number {
+  const rows = 64 * Math.round(BYTES / wb.itemSize(dtype) / width / 64)
+  const x = stored(wb.randn([rows, width], { dtype }))
+  return (passes * x.size * wb.itemSize(dtype) + 4 * rows) / microseconds(prepare(x)) / bandwidth
+}
+
+const bandwidth = copyBandwidth()
+const shares = Object.entries(SERIES).map(([name, series]) => ({
+  name,
+  values: WIDTHS.map((width) => shareOf(series, width, bandwidth)),
+}))
+console.log(`${wb.deviceInfo().name}: per cent of a copy's ${(bandwidth / 1000).toFixed(0)} GB/s\n`)
+console.log(`| Width | ${shares.map(({ name }) => name).join(' | ')} |\n${'| ---: '.repeat(shares.length + 1)}|`)
+for (const [i, width] of WIDTHS.entries())
+  console.log(`| ${width} | ${shares.map(({ values }) => (100 * values[i]).toFixed(0)).join(' | ')} |`)
+if (process.argv[2]) writeFileSync(process.argv[2], chartOf(WIDTHS, shares))
