@@ -63,7 +63,7 @@ const shares = Object.entries(SERIES).map(([name, series]) => ({
   name,
   values: WIDTHS.map((width) => shareOf(series, width, bandwidth)),
 }))
-console.log(`${wb.deviceInfo().name}: per cent of a copy's ${(bandwidth / 1000).toFixed(0)} GB/s\n`)
+console.log(`${wb.deviceInfo().name}: per cent of an elementwise kernel's ${(bandwidth / 1000).toFixed(0)} GB/s\n`)
 console.log(`| Width | ${shares.map(({ name }) => name).join(' | ')} |\n${'| ---: '.repeat(shares.length + 1)}|`)
 for (const [i, width] of WIDTHS.entries())
   console.log(`| ${width} | ${shares.map(({ values }) => (100 * values[i]).toFixed(0)).join(' | ')} |`)

@@ -2,7 +2,7 @@
 //
 // Every skeleton runs a generated Program, which has:
 //   Shared    values that are the same along a row; begin() fills in those that need no reduction
-//   Inputs    what load() reads for one pack
+//   Inputs    what load() reads for one pack; loadCommon() adds what all rows share, which the cache holds
 //   element() the work on element k of a pack in one phase, which feeds States and fills Outputs for store()
 //   States    the reducers of one phase; finish() turns them into Shared values for the next
 //   move()    copies one element's Outputs, and prefetch() asks for dense inputs ahead of their use

@@ -85,6 +85,7 @@ struct RowWalk<RowForm<PACKS, WHOLE, HELD, RAGGED, DEALT, CLUSTER>, Program> {
 #pragma unroll
       for (int i = 0; i < PACKS; i++) {
         const Place<Index> place = placeOf(first, i);
+        program.loadCommon(inputs[i], place);
 #pragma unroll
         for (int k = 0; k < PACK; k++) program.element(Phase<P>(), shared, inputs[i], place, k, place.along + k, states, outputs[i]);
         if constexpr (!DEALS) program.store(Phase<P>(), place, outputs[i]);

@@ -41,8 +41,17 @@ class LaunchQueue {
   static constexpr uint64_t CAPACITY = 256;
   static constexpr std::chrono::microseconds PATIENCE{300};
 
+  // Yielding is a system call, which takes as long as a launch; but with a single core it has to happen now and then.
+  static void pause() {
+    thread_local unsigned pauses = 0;
+    if (++pauses % 1024 == 0) std::this_thread::yield();
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+  }
+
   void runPending() {
-    if (isRunning.exchange(true, std::memory_order_acquire)) return std::this_thread::yield();
+    if (isRunning.exchange(true, std::memory_order_acquire)) return pause();
     for (uint64_t next = finished; next != pushed; finished = ++next) {
       try {
         calls[next % CAPACITY]();
@@ -58,7 +67,7 @@ class LaunchQueue {
       if (finished != pushed) {
         runPending();
       } else if (std::chrono::steady_clock::now() - lastWork < PATIENCE) {
-        std::this_thread::yield();
+        pause();
         continue;
       } else {
         std::unique_lock lock(sleeping);

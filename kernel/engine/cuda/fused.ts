@@ -14,6 +14,7 @@ import {
   PACK,
   WIDE_ROW_PACKS,
 } from './geometry.js'
+import { layoutAlongRows } from './parameters.js'
 import { postedStore, programOf } from './source.js'
 
 /** What a thread should have in flight to hide the memory's latency. */
@@ -47,8 +48,11 @@ interface Skeleton {
 
 const SCRATCH = [addressOf('tickets'), addressOf('scratch')]
 
-function inputBytesPerPack({ values }: Kernel): number {
-  const inputs = values.filter(({ kind, level }) => level === 'element' && (kind === 'load' || kind === 'random'))
+function inputBytesPerPack(kernel: Kernel): number {
+  const inputs = kernel.values.filter(
+    ({ kind, level, layout }) =>
+      level === 'element' && (kind === 'load' || kind === 'random') && !layoutAlongRows(kernel, layout),
+  )
   return inputs.reduce((sum, { stored }) => sum + PACK * storedBytes[stored], 0)
 }
 

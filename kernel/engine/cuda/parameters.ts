@@ -13,6 +13,15 @@ export interface Access {
   readonly index: string
 }
 
+/** What is the same for every row, as class weights are, can be found from the place along it, with no division. */
+export function layoutAlongRows(
+  { space: { outer, length, inner }, reductions }: Kernel,
+  layout: Layout,
+): Layout | null {
+  const parts = reductions > 0 && inner === 1 && outer > 1 ? split(layout, [outer, length]) : null
+  return parts && isConstant(parts[0]) ? { ...parts[1], offset: layout.offset } : null
+}
+
 export class Parameters {
   readonly fields: string[] = []
   readonly words: Word[] = []
@@ -59,11 +68,8 @@ export class Parameters {
 
   /** For a pack at `place`. */
   access(layout: Layout): Access {
-    const { outer, length, inner } = this.kernel.space
-    const parts = this.kernel.reductions > 0 && inner === 1 && outer > 1 ? split(layout, [outer, length]) : null
-    // What is the same for every row can be found from the place along it, with no division.
-    if (parts && isConstant(parts[0]))
-      return this.accessFrom({ ...parts[1], offset: layout.offset }, 'place.along', true)
+    const along = layoutAlongRows(this.kernel, layout)
+    if (along) return this.accessFrom(along, 'place.along', true)
     return this.accessFrom(layout, 'place.flat', this.startsAligned)
   }
 

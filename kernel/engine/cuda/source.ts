@@ -21,6 +21,7 @@ class ProgramWriter {
   readonly parameters: Parameters
   private readonly inputs: string[] = []
   private readonly loads: string[] = []
+  private readonly commonLoads: string[] = []
   private readonly prefetches: string[] = []
   private readonly expressions: string[]
 
@@ -47,6 +48,7 @@ class ProgramWriter {
       ),
       method('void begin(Shared& shared, Index row) const', this.sharedValues(0)),
       method('Inputs load(const Place<Index>& place) const', ['Inputs inputs;', ...this.loads, 'return inputs;']),
+      method('void loadCommon(Inputs& inputs, const Place<Index>& place) const', this.commonLoads),
       method('void prefetch(Index flat, Index count) const', this.prefetches),
       ...Array.from({ length: phases }, (_, phase) => this.phase(phase)).flat(),
       method(
@@ -184,7 +186,8 @@ class ProgramWriter {
       ? `wb::load<${form}>(${pointer}, ${layout}, ${index}, place.count)`
       : `draw<${form}>(${seed}, ${firstWord} + ${parameters.integer(offset)}, ${layout}, ${index})`
     this.inputs.push(`Loaded<${form}, ${stored}> v${id};`)
-    this.loads.push(`inputs.v${id} = ${call};`)
+    const loads = index === 'place.along' ? this.commonLoads : this.loads
+    loads.push(`inputs.v${id} = ${call};`)
     return `widen(inputs.v${id}.at(k))`
   }
 }
