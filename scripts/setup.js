@@ -1,5 +1,6 @@
 // Takes a fresh clone to a working build, and afterwards redoes only what has changed. It runs before any
 // dependency is installed, so it is plain JavaScript. With --test it also installs what only the tests need.
+// With --pack, as npm runs it before packing or installing from git, it builds only what the package ships.
 import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
@@ -27,12 +28,19 @@ function lastChange(path) {
 const isStale = (output, ...inputs) =>
   !existsSync(output) || inputs.some((input) => lastChange(input) > lastChange(output))
 
+function buildPackage() {
+  run(process.execPath, TSC, '-p', '.')
+  if (isStale('extension/labextension/package.json', 'extension/src', 'kernel/display', 'package-lock.json')) {
+    console.error('Building the JupyterLab extension')
+    run(process.execPath, 'scripts/build-extension.js')
+  }
+}
+
 async function setUp() {
   const forTests = process.argv.includes('--test')
-  process.chdir(fileURLToPath(new URL('..', import.meta.url)))
   if (isStale('node_modules/.package-lock.json', 'package-lock.json'))
     run('npm', 'install', '--include=dev', '--no-save')
-  run(process.execPath, TSC, '-p', '.')
+  buildPackage()
   run(process.execPath, TSC, '-p', 'bench')
 
   const { installWheels } = await import('../dist/setup/python.js')
@@ -40,14 +48,12 @@ async function setUp() {
   installWheels(forTests ? ['jupyter', 'test'] : ['jupyter'])
   buildAddon()
   fetchLibraries(forTests)
-  if (isStale('extension/labextension/package.json', 'extension/src', 'kernel/display', 'package-lock.json')) {
-    console.error('Building the JupyterLab extension')
-    run(process.execPath, 'scripts/build-extension.js')
-  }
 }
 
 try {
-  await setUp()
+  process.chdir(fileURLToPath(new URL('..', import.meta.url)))
+  if (process.argv.includes('--pack')) buildPackage()
+  else await setUp()
 } catch (error) {
   console.error(error instanceof Error ? error.message : error)
   process.exit(1)

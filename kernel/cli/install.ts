@@ -1,53 +1,72 @@
-import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import {
+  BUILT_EXTENSION,
+  dataFolderOf,
+  extensionFolder,
+  KERNEL_PROGRAM,
+  kernelFolder,
+  type Place,
+} from '../setup/jupyter-folders.js'
+import { buildAddon, fetchLibraries, isAddonBuilt } from '../setup/native.js'
 
-export interface InstallOptions {
-  user?: boolean
-  prefix?: string
+export interface InstallOptions extends Place {
+  /** Registers a further kernel that always uses this device. */
+  device?: string
+  download?: boolean
 }
 
-const KERNEL = fileURLToPath(new URL('../jupyter/main.js', import.meta.url))
-const EXTENSION = fileURLToPath(new URL('../../extension/labextension', import.meta.url))
+const DEVICE = /^(cpu|cuda:\d+)$/
+const OWN_KERNEL = /^warpbook(-cpu|-cuda-\d+)?$/
 
-/** The folder among those Jupyter searches that the options and the environment ask for. */
-function dataDirectory({ user, prefix }: InstallOptions): string {
-  if (user && prefix !== undefined) throw new Error('give --user or --prefix, not both')
-  const { JUPYTER_DATA_DIR, VIRTUAL_ENV, CONDA_PREFIX, XDG_DATA_HOME } = process.env
-  const environment = prefix ?? (user || JUPYTER_DATA_DIR ? undefined : VIRTUAL_ENV || CONDA_PREFIX)
-  if (environment) return resolve(environment, 'share', 'jupyter')
-  return resolve(JUPYTER_DATA_DIR || join(XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'jupyter'))
-}
-
-function installKernelspec(directory: string): void {
+function installKernelspec(dataFolder: string, device?: string): void {
   const kernelspec = {
-    argv: [process.execPath, KERNEL, '{connection_file}'],
-    display_name: 'Warpbook (TypeScript)',
+    argv: [process.execPath, KERNEL_PROGRAM, '{connection_file}'],
+    display_name: `Warpbook (TypeScript${device ? `, ${device}` : ''})`,
     language: 'typescript',
+    env: device && { WARPBOOK_DEVICE: device },
     // A signal would wait for a busy loop to end, and a message reaches another thread.
     interrupt_mode: 'message',
     metadata: { debugger: false },
   }
-  mkdirSync(directory, { recursive: true })
-  writeFileSync(join(directory, 'kernel.json'), `${JSON.stringify(kernelspec, null, 2)}\n`)
-  console.log(`Installed the kernel in ${directory}`)
+  const folder = kernelFolder(dataFolder, device && `warpbook-${device.replace(':', '-')}`)
+  mkdirSync(folder, { recursive: true })
+  writeFileSync(join(folder, 'kernel.json'), `${JSON.stringify(kernelspec, null, 2)}\n`)
+  console.log(`Installed the kernel in ${folder}`)
 }
 
-function installExtension(directory: string): void {
-  if (!existsSync(join(EXTENSION, 'package.json'))) {
+function installExtension(dataFolder: string): void {
+  if (!existsSync(join(BUILT_EXTENSION, 'package.json'))) {
     console.error('The JupyterLab extension is not built, so displays will not be interactive. Run: npm run setup')
     return
   }
+  const folder = extensionFolder(dataFolder)
   // File names carry a hash, so an older build's files would stay behind.
-  rmSync(directory, { recursive: true, force: true })
-  cpSync(EXTENSION, directory, { recursive: true })
-  console.log(`Installed the JupyterLab extension in ${directory}`)
+  rmSync(folder, { recursive: true, force: true })
+  cpSync(BUILT_EXTENSION, folder, { recursive: true })
+  console.log(`Installed the JupyterLab extension in ${folder}`)
 }
 
-/** Registers the kernelspec `warpbook` and the prebuilt JupyterLab extension. */
-export function install(options: InstallOptions): void {
-  const directory = dataDirectory(options)
-  installKernelspec(join(directory, 'kernels', 'warpbook'))
-  installExtension(join(directory, 'labextensions', 'warpbook'))
+/** Makes the tensor module work, then registers the kernelspec `warpbook` and the prebuilt JupyterLab extension. */
+export function install({ device, download = true, ...place }: InstallOptions): void {
+  if (device !== undefined && !DEVICE.test(device)) throw new Error(`--device is cpu or cuda:N, not '${device}'`)
+  const dataFolder = dataFolderOf(place)
+  if (!isAddonBuilt()) buildAddon({ download })
+  if (download) fetchLibraries(false)
+  installKernelspec(dataFolder)
+  if (device) installKernelspec(dataFolder, device)
+  installExtension(dataFolder)
+}
+
+/** The addon and the fetched libraries are inside the package's own folder, and go with it. */
+export function uninstall(place: Place): void {
+  const dataFolder = dataFolderOf(place)
+  const kernels = dirname(kernelFolder(dataFolder))
+  const names = existsSync(kernels) ? readdirSync(kernels).filter((name) => OWN_KERNEL.test(name)) : []
+  const folders = [...names.map((name) => join(kernels, name)), extensionFolder(dataFolder)].filter(existsSync)
+  if (folders.length === 0) console.log(`Warpbook is not installed in ${dataFolder}`)
+  for (const folder of folders) {
+    rmSync(folder, { recursive: true })
+    console.log(`Removed ${folder}`)
+  }
 }

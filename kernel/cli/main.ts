@@ -2,9 +2,7 @@
 import { constants } from 'node:os'
 import { Command, CommanderError, InvalidArgumentError } from 'commander'
 import { warpbookVersion } from '../cells/versions.js'
-
-/** 1 is kept for a notebook or a check that failed. */
-const COULD_NOT_RUN = 2
+import { EXIT } from './report.js'
 
 function amount(text: string): number {
   const value = Number(text)
@@ -24,6 +22,12 @@ const program = new Command('warpbook')
   .enablePositionalOptions()
   .exitOverride()
 
+const commandForJupyter = (name: string): Command =>
+  program
+    .command(name)
+    .option('--user', 'for this user, even inside a virtual or conda environment')
+    .option('--prefix <folder>', 'for the Python environment in this folder')
+
 // Each command loads its own code, so that the kernel starts without the others'.
 
 program
@@ -33,12 +37,19 @@ program
   .allowUnknownOption()
   .action(async (labArguments) => (await import('./lab.js')).lab(labArguments))
 
-program
-  .command('install')
-  .description('build what is missing, and register the kernel and the JupyterLab extension with Jupyter')
-  .option('--user', 'for this user, even inside a virtual or conda environment')
-  .option('--prefix <folder>', 'for the Python environment in this folder')
+commandForJupyter('install')
+  .description('build and fetch what is missing, and register the kernel and the extension with Jupyter')
+  .option('--device <name>', 'also register a kernel that always uses this device: cpu or cuda:N')
+  .option('--no-download', 'fetch nothing')
   .action(async (options) => (await import('./install.js')).install(options))
+
+commandForJupyter('uninstall')
+  .description('remove the kernel and the extension from Jupyter')
+  .action(async (options) => (await import('./install.js')).uninstall(options))
+
+commandForJupyter('doctor')
+  .description('check the addon, the libraries, the GPU and Jupyter, and say how to mend what fails')
+  .action(async (options) => (await import('./doctor.js')).doctor(options))
 
 program
   .command('run')
@@ -48,6 +59,20 @@ program
   .option('--timeout <seconds>', 'the limit for each cell (default: none)', amount)
   .hook('preAction', exitOnSignals)
   .action(async (path, options) => (await import('./run.js')).run(path, options))
+
+program
+  .command('test')
+  .description('rerun notebooks on fresh kernels, and compare the numbers with their saved outputs')
+  .argument('<notebooks...>', 'files, or folders to search')
+  .option('--rtol <share>', 'the relative tolerance (default: 1e-4)', amount)
+  .option('--atol <amount>', 'the absolute tolerance (default: 1e-6)', amount)
+  .option('--timeout <seconds>', 'the limit for each cell, or 0 for none (default: 600)', amount)
+  .option('--sanitize-with <file>', "patterns to replace before comparing, in nbval's format")
+  .option('--lax', 'compare only the cells marked nbval-check-output')
+  .option('-u, --update', 'save the new outputs of notebooks that differ')
+  .option('--junit <file>', 'also write a JUnit XML report')
+  .hook('preAction', exitOnSignals)
+  .action(async (paths, options) => (await import('./test.js')).test(paths, options))
 
 program
   .command('kernel')
@@ -62,7 +87,7 @@ try {
   await program.parseAsync()
 } catch (error) {
   // Commander has already printed its own errors, and the help.
-  const isCommanders = error instanceof CommanderError
-  if (!isCommanders) console.error(`warpbook: ${(error as Error).message}`)
-  process.exit(isCommanders && error.exitCode === 0 ? 0 : COULD_NOT_RUN)
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.couldNotRun)
+  console.error(`warpbook: ${(error as Error).message}`)
+  process.exit(EXIT.failed)
 }

@@ -1,6 +1,7 @@
 import { counted } from '../display/view/format.js'
 import { executeNotebook, keepOutputs } from '../runner/execute.js'
 import { readNotebook, saveNotebook } from '../runner/notebook-file.js'
+import { EXIT } from './report.js'
 
 export interface RunOptions {
   output?: string
@@ -14,7 +15,7 @@ export async function run(path: string, { output, timeout }: RunOptions): Promis
   const failed = result.cells.find(({ error }) => error)
   if (failed) {
     console.error(`${path}: cell ${failed.number} failed\n${failed.error}`)
-    process.exitCode = 1
+    process.exitCode = EXIT.failed
     if (output === undefined) return
     // Older outputs below the failure would pass for this run's.
     for (const later of result.cells.slice(failed.number)) later.skipped = undefined

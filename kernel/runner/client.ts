@@ -6,11 +6,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Dealer, Subscriber } from 'zeromq'
-import { packageRoot } from '../engine/libraries.js'
 import { CHANNELS, readConnection } from '../jupyter/connection.js'
 import { type Content, type Incoming, Wire } from '../jupyter/wire.js'
-
-export const KERNEL_PROGRAM: string = join(packageRoot, 'dist/jupyter/main.js')
+import { KERNEL_PROGRAM } from '../setup/jupyter-folders.js'
 
 const OPTIONS = { linger: 0, reconnectInterval: 10 }
 

@@ -14,9 +14,9 @@ import { installWheels, venv } from './python.js'
 export const isAddonBuilt = (): boolean => existsSync(addonPath)
 
 /** CMake rebuilds only what has changed. */
-export function buildAddon(): void {
-  if (!succeeds('cmake', '--version')) installWheels(['cmake'])
-  if (!isAddonBuilt()) console.error('Building the native addon')
+export function buildAddon({ download = true } = {}): void {
+  if (download && !succeeds('cmake', '--version')) installWheels(['cmake'])
+  if (!isAddonBuilt()) console.error('Building the native addon, which takes a minute or two')
   const cmakeJs = createRequire(import.meta.url).resolve('cmake-js/bin/cmake-js')
   const args = [cmakeJs, 'compile', '--out', 'build/native', '--parallel', String(availableParallelism())]
   const env = { ...process.env, PATH: [process.env.PATH, join(venv, 'bin')].join(delimiter) }
@@ -34,7 +34,7 @@ function isMissing(load: () => unknown): boolean {
 
 /** `compiles` asks for NVRTC even with no GPU, as the tests do. */
 export function fetchLibraries(compiles: boolean): void {
-  const hasGpu = hasDriver()
+  const hasGpu = process.env.WARPBOOK_DEVICE !== 'cpu' && hasDriver()
   if (isMissing(loadBlas)) installWheels(['openblas'])
   if ((hasGpu || compiles) && isMissing(loadNvrtc)) installWheels(['nvrtc'])
   if (hasGpu && isMissing(loadCublas)) installWheels(['cublas'])
