@@ -53,6 +53,13 @@ export class Backlog {
     return checks
   }
 
+  /** Leaves the results uncomputed. Each still has its recipe, should it be read. */
+  abandon(): void {
+    this.results = []
+    this.createdAtDrain = createdNodes()
+    this.uploadedBytes = 0
+  }
+
   /**
    * Empties the backlog into batches of nodes to store, to be run from the last to the first: the results that
    * nothing else consumed, with `requested` in the batch that runs last. Most such results of a long loop are
@@ -60,9 +67,7 @@ export class Backlog {
    */
   drain(requested: readonly Node[]): Node[][] {
     const { results } = this
-    this.results = []
-    this.createdAtDrain = createdNodes()
-    this.uploadedBytes = 0
+    this.abandon()
 
     const mark = newMark()
     let batch = requested.filter(isPending)

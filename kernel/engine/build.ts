@@ -85,7 +85,12 @@ function shifted(base: Node, elements: number): Node {
 
 /** The `size` elements that `layout` picks from `source`. */
 export function view(source: Node, size: number, layout: Layout): Node {
-  if (size === 0 || source.op === CONSTANT) return constant(source.device, source.dtype, size, source.value)
+  if (size === 0 || source.op === CONSTANT) {
+    const same = constant(source.device, source.dtype, size, source.value)
+    // A view takes no memory, so the backlog must not take this for a new result to store.
+    same.exposed = true
+    return same
+  }
   const through = source.op === VIEW ? compose(layout, source.layouts[0]) : layout
   let base = through ? source.base : copy(source)
   let final = through ?? layout
@@ -108,7 +113,11 @@ export function reduce(op: Op, dtype: DType, source: Node, { outer, length, inne
 
 /** source[bases + indices * stride], all in range. `bases` is int64. */
 export function gather(source: Node, bases: Node, indices: Node, stride: number): Node {
-  const node = make(GATHER, source.dtype, indices.size, [source, bases, indices], [stride])
+  const { base, layouts } = source
+  // Otherwise each batch taken from a slice of a data set would first copy the slice.
+  const isInPlace = base !== source && base.storage && isContiguous(layouts[0])
+  const table = isInPlace ? shifted(base, layouts[0].offset) : source
+  const node = make(GATHER, source.dtype, indices.size, [table, bases, indices], [stride])
   node.bounds = source.bounds
   return node
 }
@@ -124,9 +133,7 @@ export function check(values: Node, passed: Node, describe: Check['describe']): 
     iota(device, 'int64', size),
     constant(device, 'float64', 1, site.id),
   ])
-  node.check = site
-  node.firstCheck ||= site.id
-  node.lastCheck = site.id
+  device.faults.attach(node, site)
   device.backlog.addCheck(node)
   return node
 }

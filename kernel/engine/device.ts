@@ -3,13 +3,13 @@ import { LRUCache } from 'lru-cache'
 import { Backlog } from './backlog.js'
 import { constant, data, readable } from './build.js'
 import { type DType, itemSize } from './dtype.js'
-import { type Check, Faults } from './faults.js'
+import { awaitsLaunch, type Check, Faults } from './faults.js'
 import { NONE, type Node } from './graph.js'
 import { uninterrupted } from './interrupt.js'
 import { blockBytes, Memory, Storage } from './memory.js'
 import { Plan, type StepObserver } from './plan.js'
 import { schedule } from './schedule/index.js'
-import { copyDescription, matchesDescription, structureOf } from './structure.js'
+import { copyDescription, matchesDescription, type Structure, structureOf } from './structure.js'
 import type { Backend } from './work.js'
 
 const MAX_PLANS = 4096
@@ -62,6 +62,7 @@ export class Device {
 
   synchronize(): void {
     uninterrupted(() => {
+      this.memory.noteActivity()
       this.flush(NONE)
       if (this.faults.unconfirmed === 0) return this.awaitLaunched()
       this.isBusy = false
@@ -77,13 +78,15 @@ export class Device {
   }
 
   /**
-   * A float64 scalar that is not 0 if a check made so far has failed, or null if none can have. It is a window on
-   * the device's record, so flush what uses it before making another check.
+   * A float64 scalar that is not 0 if a check made so far, or one behind `values`, has failed; null if none can have.
+   * It is a window on the device's record, so flush what uses it before making another check.
    */
-  faultFlag(): Node | null {
-    if (this.faults.unconfirmed === 0) return null
+  faultFlag(values: readonly Node[]): Node | null {
+    if (this.faults.unconfirmed === 0 && !values.some(awaitsLaunch)) return null
     uninterrupted(() => {
       this.run(this.backlog.takeChecks(), NONE)
+      const unchecked = values.filter(awaitsLaunch)
+      if (unchecked.length > 0) this.flush(unchecked)
     })
     return data(this, 'float64', 1, new Storage(this.backend.faultAddress))
   }
@@ -96,11 +99,17 @@ export class Device {
     const block = blockBytes(total)
     const storage = uninterrupted(() => this.memory.adopt(this.memory.allocate(block), block))
     this.backlog.addUpload(total)
-    fill((bytes, byteOffset) => {
-      if (!Number.isInteger(byteOffset) || byteOffset < 0 || byteOffset + bytes.length > total)
-        throw new RangeError(`cannot write ${bytes.length} bytes at ${byteOffset} into a tensor of ${total} bytes`)
-      if (bytes.length > 0) this.backend.write(storage.address + byteOffset, bytes)
-    })
+    let isOpen = true
+    try {
+      fill((bytes, byteOffset) => {
+        if (!isOpen) throw new Error('a tensor cannot be written to once it has been made')
+        if (!Number.isInteger(byteOffset) || byteOffset < 0 || byteOffset + bytes.length > total)
+          throw new RangeError(`cannot write ${bytes.length} bytes at ${byteOffset} into a tensor of ${total} bytes`)
+        if (bytes.length > 0) this.backend.write(storage.address + byteOffset, bytes)
+      })
+    } finally {
+      isOpen = false
+    }
     return data(this, dtype, size, storage)
   }
 
@@ -122,20 +131,21 @@ export class Device {
 
   private run(wanted: readonly Node[], checks: readonly Node[]): void {
     const pending = wanted.filter((node) => node.storage === null)
-    const unchecked = checks.length === 0 ? checks : checks.filter((node) => node.storage === null && !node.stale)
+    const unchecked = checks.length === 0 ? checks : checks.filter((node) => node.check?.state === 'waiting')
     if (pending.length + unchecked.length === 0) return
     const structure = structureOf(pending, unchecked)
-    const { nodes } = structure
-    let entry = this.plans.get(structure.hash)
-    if (!entry || !matchesDescription(entry.description)) {
-      this.scheduled++
-      const description = copyDescription()
-      entry = { description, plan: new Plan(schedule(structure, this.backend), this.backend, this.memory) }
-      this.plans.set(structure.hash, entry, { size: nodes.length })
-    }
-    for (const check of structure.checks) this.faults.launch(check)
+    const plan = this.planFor(structure)
     this.isBusy = true
-    entry.plan.run(nodes, this.observer)
-    for (const node of nodes) node.stale = true
+    plan.run(structure.nodes, this.observer)
+  }
+
+  private planFor(structure: Structure): Plan {
+    const entry = this.plans.get(structure.hash)
+    if (entry && matchesDescription(entry.description)) return entry.plan
+    this.scheduled++
+    const description = copyDescription()
+    const plan = new Plan(schedule(structure, this.backend), this.backend, this.memory)
+    this.plans.set(structure.hash, { description, plan }, { size: structure.nodes.length })
+    return plan
   }
 }

@@ -3,12 +3,22 @@ import { openCpu } from './cpu/backend.js'
 import { openCuda } from './cuda/backend.js'
 import { hasUsableGpu } from './cuda/driver.js'
 import { Device } from './device.js'
+import { onInterrupt } from './interrupt.js'
 
 let cpu: Device | undefined
 let gpu: Device | undefined
 let preferred: Device | undefined
 
 export const openDevices = (): Device[] => [gpu, cpu].filter((device) => device !== undefined)
+
+// The next cell must not have to compute what an interrupted one left pending.
+onInterrupt(() => {
+  for (const device of openDevices()) {
+    device.backlog.abandon()
+    device.observer = null
+    device.memory.noteActivity()
+  }
+})
 
 // A bad label must not go unreported just because the script ended without reading anything, and the driver must
 // not be torn down under the thread that launches kernels.

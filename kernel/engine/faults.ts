@@ -1,22 +1,28 @@
-// Checks that run on the device, such as a label's range. They are numbered as they are made, and each node
-// carries the span of unconfirmed checks behind it, so that nothing computed from a bad value is ever shown.
+// Checks that run on the device, such as a label's range. Each node carries the unconfirmed checks behind it, so
+// that nothing computed from a bad value is ever shown.
 import type { Node } from './graph.js'
 import type { Backend } from './work.js'
 
 export const FAULT_BYTES = 40
+
+interface Failure {
+  readonly message: string
+  readonly frames: string
+}
 
 export interface Check {
   readonly id: number
   readonly describe: (value: number, position: number) => string
   /** The stack of the call that made it. */
   readonly frames: string
+  /** One that a failed or interrupted flush never reached stays waiting until its result is needed. */
+  state: 'waiting' | 'launched' | 'passed' | Failure
 }
 
-interface Failure {
-  readonly first: number
-  readonly last: number
-  readonly message: string
-  readonly frames: string
+/** Checks that had no verdict in that round of confirmation, by id. Nodes share these. */
+export interface Doubts {
+  readonly checks: readonly Check[]
+  readonly round: number
 }
 
 function errorOf({ message, frames }: Failure): Error {
@@ -25,30 +31,56 @@ function errorOf({ message, frames }: Failure): Error {
   return error
 }
 
+/** Both must be of the present round. */
+export function mergeDoubts(a: Doubts | null, b: Doubts | null): Doubts | null {
+  if (!a || !b || a === b) return a ?? b
+  const checks: Check[] = []
+  let next = 0
+  for (const check of a.checks) {
+    for (; next < b.checks.length && b.checks[next].id <= check.id; next++)
+      if (b.checks[next] !== check) checks.push(b.checks[next])
+    checks.push(check)
+  }
+  while (next < b.checks.length) checks.push(b.checks[next++])
+  return checks.length === a.checks.length ? a : checks.length === b.checks.length ? b : { checks, round: a.round }
+}
+
+export const awaitsLaunch = ({ doubts }: Node): boolean =>
+  doubts?.checks.some(({ state }) => state === 'waiting') ?? false
+
 export class Faults {
   private count = 0
-  private confirmed = 0
+  private countAtConfirmation = 0
+  private round = 0
   private launched = new Map<number, Check>()
-  private readonly failures: Failure[] = []
   private readonly record = new Float64Array(FAULT_BYTES / 8)
 
   constructor(private readonly backend: Backend) {}
 
   get unconfirmed(): number {
-    return Math.max(this.count - this.confirmed, this.launched.size)
+    return Math.max(this.count - this.countAtConfirmation, this.launched.size)
+  }
+
+  /** Makes the node a check. */
+  attach(node: Node, check: Check): void {
+    node.check = check
+    node.doubts = mergeDoubts(node.doubts, { checks: [check], round: this.round })
   }
 
   create(describe: Check['describe']): Check {
     // Read now: until it is, the stack holds on to every frame's receiver, tensors among them.
     const stack = new Error().stack ?? ''
-    return { id: ++this.count, describe, frames: stack.slice(stack.indexOf('\n')) }
+    return { id: ++this.count, describe, frames: stack.slice(stack.indexOf('\n')), state: 'waiting' }
   }
 
   launch(check: Check): void {
+    // A recipe that is computed again repeats its checks, to the same end.
+    if (check.state === 'passed') return
+    if (check.state === 'waiting') check.state = 'launched'
     this.launched.set(check.id, check)
   }
 
-  /** Reads, in the same wait, whether a check has failed, and throws if one has. Every check must have been flushed. */
+  /** Reads, in the same wait, whether a check has failed, and throws if one has. */
   readAndConfirm(addresses: readonly number[], targets: readonly Uint8Array[]): void {
     if (this.unconfirmed === 0) {
       this.backend.read(addresses, targets)
@@ -58,14 +90,17 @@ export class Faults {
     const bytes = new Uint8Array(this.record.buffer)
     // Whatever the read throws, these checks will not be heard of again.
     this.launched = new Map()
-    this.confirmed = this.count
+    this.countAtConfirmation = this.count
+    this.round++
     this.backend.read([...addresses, this.backend.faultAddress], [...targets, bytes])
     const [first, last, position, value] = this.record
-    const check = launched.get(first)
-    if (!check) return
+    const culprit = launched.get(first)
+    const failure = culprit && { message: culprit.describe(value, position), frames: culprit.frames }
+    // The device names only the first and last that failed, so none between them can be trusted.
+    for (const check of launched.values())
+      check.state = failure && check.id >= first && check.id <= last ? failure : 'passed'
+    if (!failure) return
     this.backend.write(this.backend.faultAddress, bytes.fill(0))
-    const failure = { first, last, message: check.describe(value, position), frames: check.frames }
-    this.failures.push(failure)
     throw errorOf(failure)
   }
 
@@ -75,16 +110,16 @@ export class Faults {
 
   /** Throws if the node was computed from a value that failed its check, and forgets the checks that passed. */
   review(node: Node): void {
-    if (node.lastCheck === 0 || node.firstCheck > this.confirmed) return
+    if (!node.doubts || node.doubts.round === this.round) return
     const failure = this.failureBehind(node)
     if (failure) throw errorOf({ ...failure, message: `this tensor comes from a failed call: ${failure.message}` })
-    if (node.lastCheck <= this.confirmed) node.firstCheck = node.lastCheck = 0
-    else node.firstCheck = this.confirmed + 1
+    const checks = node.doubts.checks.filter(({ state }) => state !== 'passed')
+    node.doubts = checks.length > 0 ? { checks, round: this.round } : null
   }
 
-  private failureBehind({ firstCheck, lastCheck }: Node): Failure | undefined {
-    return lastCheck === 0
-      ? undefined
-      : this.failures.findLast(({ first, last }) => first <= lastCheck && last >= firstCheck)
+  private failureBehind({ doubts }: Node): Failure | undefined {
+    if (!doubts || doubts.round === this.round) return undefined
+    for (const { state } of doubts.checks) if (typeof state === 'object') return state
+    return undefined
   }
 }

@@ -1,7 +1,7 @@
 // The lazy graph. A node is a flat run of elements: shapes belong to tensor/, and a reshape makes no node.
 import type { Device } from './device.js'
 import { type DType, type Traits, traitsOf } from './dtype.js'
-import type { Check } from './faults.js'
+import { type Check, type Doubts, mergeDoubts } from './faults.js'
 import type { Layout } from './layout.js'
 import type { Storage } from './memory.js'
 import type { Bulk } from './work.js'
@@ -57,8 +57,7 @@ export class Node {
   stale = false
   /** Nodes of one group are flushed together. */
   group: number = this.serial
-  firstCheck = 0
-  lastCheck = 0
+  doubts: Doubts | null = null
   /** Scratch for walks over the graph. */
   mark = 0
   index = 0
@@ -75,7 +74,7 @@ export class Node {
     readonly layouts: readonly Layout[] = NONE,
   ) {
     this.traits = traitsOf(dtype)
-    for (let i = 0; i < inputs.length; i++) if (inputs[i].lastCheck !== 0) this.inheritChecks(inputs[i])
+    for (let i = 0; i < inputs.length; i++) if (inputs[i].doubts !== null) this.inheritChecks(inputs[i])
   }
 
   get bytes(): number {
@@ -95,9 +94,7 @@ export class Node {
 
   inheritChecks(from: Node): void {
     this.device.faults.review(from)
-    if (from.lastCheck === 0) return
-    this.firstCheck = this.lastCheck === 0 ? from.firstCheck : Math.min(this.firstCheck, from.firstCheck)
-    this.lastCheck = Math.max(this.lastCheck, from.lastCheck)
+    this.doubts = mergeDoubts(this.doubts, from.doubts)
   }
 }
 

@@ -35,7 +35,13 @@ export function denseStrides(shape: readonly number[]): number[] {
 }
 
 export const dense = (size: number): Layout => layoutOf([size], [1])
-export const keyOf = (layout: Layout): string => `${layout.dims}/${layout.strides}+${layout.offset}`
+
+export function keyOf({ dims, strides, offset }: Layout): string {
+  let key = `${offset}`
+  for (let axis = 0; axis < dims.length; axis++) key += `/${dims[axis]}*${strides[axis]}`
+  return key
+}
+
 export const isConstant = (layout: Layout): boolean => layout.strides.every((stride) => stride === 0)
 export const repeats = (layout: Layout): boolean => layout.strides.includes(0)
 

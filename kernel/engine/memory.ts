@@ -9,6 +9,7 @@ const MIB = 2 ** 20
 const MINOR_SWEEP_SHARE_OF_SLACK = 1 / 3
 const MINOR_SWEEP_BLOCKS = 1024
 const MAJOR_SWEEP_BLOCKS = 16384
+const LARGE_BLOCK_BYTES = 64 * MIB
 const IDLE_MILLISECONDS = 10_000
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
@@ -47,7 +48,7 @@ export class Memory {
   private readonly limit: number
   private readonly slack: number
   private readonly spare = new Map<number, number[]>()
-  private allocations = 0
+  private activity = 0
   private idleTimer: NodeJS.Timeout | undefined
   private bytesSinceSweep = 0
   private blocksSinceSweep = 0
@@ -63,11 +64,16 @@ export class Memory {
   /** `bytes` comes from `blockBytes`. */
   allocate(bytes: number): number {
     const address = this.reuse(bytes) || this.findRoom(bytes)
-    this.allocations++
-    if (!this.idleTimer) this.giveBackWhenIdle()
+    this.noteActivity()
     this.live += bytes
     if (this.live > this.peak) this.peak = this.live
     return address
+  }
+
+  /** Starts the idle time anew. Dropping a tensor allocates nothing, so the end of every cell counts too. */
+  noteActivity(): void {
+    this.activity++
+    if (!this.idleTimer) this.giveBackWhenIdle()
   }
 
   release(address: number, bytes: number): void {
@@ -111,7 +117,9 @@ export class Memory {
     // Blocks of sizes that never come back must not pile up.
     const ceiling = Math.min(this.limit, 1.25 * Math.max(this.peak, this.live + bytes) + this.slack)
     if (this.live + this.cached + bytes > ceiling) this.emptyCache()
-    return this.live + bytes > this.limit ? 0 : this.backend.allocate(bytes)
+    if (this.live + bytes > this.limit) return 0
+    // Linux grants more than it has, and kills the process when that is written to.
+    return bytes >= LARGE_BLOCK_BYTES && bytes > this.backend.freeBytes() ? 0 : this.backend.allocate(bytes)
   }
 
   private sweepIfDue(): void {
@@ -122,12 +130,12 @@ export class Memory {
     if (this.live > this.majorSweepAtBytes || watchedCount() > this.majorSweepAtBlocks) this.sweepAll()
   }
 
-  /** Other processes may need the GPU, so memory goes back once nothing has been allocated for a while. */
+  /** Other processes may need the GPU, so memory goes back once nothing has happened for a while. */
   private giveBackWhenIdle(): void {
-    const seen = this.allocations
+    const seen = this.activity
     this.idleTimer = setTimeout(() => {
       this.idleTimer = undefined
-      if (this.allocations !== seen) return this.giveBackWhenIdle()
+      if (this.activity !== seen) return this.giveBackWhenIdle()
       try {
         uninterrupted(() => {
           this.sweepAll()

@@ -1,4 +1,5 @@
 // A scheduled graph, and running one. Plans name nodes by their place in a Structure.
+import type { Check } from './faults.js'
 import { NONE, type Node } from './graph.js'
 import { stopIfAsked } from './interrupt.js'
 import type { Memory } from './memory.js'
@@ -14,9 +15,11 @@ export interface Step {
   readonly name: string
   readonly work: Work
   readonly operands: readonly Operand[]
-  /** Nodes that need memory before it, and intermediates that nothing needs after it. */
+  /** Nodes that need memory before it, and nodes that no later step uses. */
   readonly allocates: readonly number[]
-  readonly releases: readonly number[]
+  readonly finishes: readonly number[]
+  /** The check nodes that it computes. */
+  readonly checks: readonly number[]
   /** The least traffic and arithmetic that it can do. */
   readonly bytes: number
   readonly flops: number
@@ -24,8 +27,9 @@ export interface Step {
 
 export interface Schedule {
   readonly steps: readonly Step[]
-  /** Nodes that keep their memory. */
-  readonly kept: readonly number[]
+  /** For each node: whether some step names it, and whether it keeps its memory. */
+  readonly isUsed: readonly boolean[]
+  readonly isKept: readonly boolean[]
   readonly blockBytes: readonly number[]
 }
 
@@ -46,27 +50,40 @@ export class Plan {
     this.addresses = new Float64Array(schedule.blockBytes.length)
   }
 
-  /** If it throws, no node has changed. */
-  run(nodes: readonly Node[], observer: StepObserver | null): void {
+  /**
+   * Empties `nodes` as it goes, so that a sweep in the middle of a long plan can take the results that the program
+   * has dropped. If it throws, each node is either stored or still has its recipe.
+   */
+  run(nodes: Array<Node | null>, observer: StepObserver | null): void {
     const { addresses, memory } = this
-    const { steps, kept, blockBytes } = this.schedule
+    const { steps, isUsed, blockBytes } = this.schedule
+    for (let index = 0; index < nodes.length; index++) {
+      ;(nodes[index] as Node).stale = true
+      if (!isUsed[index]) nodes[index] = null
+    }
     try {
       for (let i = 0; i < steps.length; i++) {
         if (i > 0) stopIfAsked()
-        const step = steps[i]
-        for (const node of step.allocates) addresses[node] = memory.allocate(blockBytes[node])
-        this.launch(i, nodes, observer)
-        for (const node of step.releases) this.release(node)
+        const { allocates, finishes } = steps[i]
+        for (let k = 0; k < allocates.length; k++) addresses[allocates[k]] = memory.allocate(blockBytes[allocates[k]])
+        this.launch(i, nodes as Node[], observer)
+        for (let k = 0; k < finishes.length; k++) {
+          if (addresses[finishes[k]]) this.finish(finishes[k], nodes as Node[])
+          nodes[finishes[k]] = null
+        }
       }
     } catch (error) {
       for (let node = 0; node < addresses.length; node++) if (addresses[node]) this.release(node)
       throw error
     }
-    for (const index of kept) {
-      nodes[index].storage = memory.adopt(addresses[index], blockBytes[index])
+  }
+
+  private finish(index: number, nodes: readonly Node[]): void {
+    if (this.schedule.isKept[index]) {
+      nodes[index].storage = this.memory.adopt(this.addresses[index], this.schedule.blockBytes[index])
       nodes[index].inputs = NONE
-      addresses[index] = 0
-    }
+      this.addresses[index] = 0
+    } else this.release(index)
   }
 
   private release(node: number): void {
@@ -78,7 +95,7 @@ export class Plan {
     const step = this.schedule.steps[index]
     const routine = this.routines[index]
     const args = this.args[index]
-    const { operands } = step
+    const { operands, checks } = step
     for (let slot = 0; slot < operands.length; slot++) {
       const { node, byValue } = operands[slot]
       args[slot] = byValue ? nodes[node].value : this.addresses[node] || nodes[node].address
@@ -94,6 +111,10 @@ export class Plan {
       else routine.run(args)
     } finally {
       if (scratchBytes) this.memory.release(args[operands.length], scratchBytes)
+    }
+    for (let k = 0; k < checks.length; k++) {
+      const { device, check } = nodes[checks[k]]
+      device.faults.launch(check as Check)
     }
     this.backend.pace(step.bytes, step.flops)
   }

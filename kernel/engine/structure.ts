@@ -1,5 +1,4 @@
 // Lists a pending graph's nodes and writes down everything about them that a plan depends on.
-import type { Check } from './faults.js'
 import { type Node, newMark } from './graph.js'
 
 const STORED = -1
@@ -14,8 +13,6 @@ export interface Structure {
   /** Each node's `index` is its place here. The first `wanted` must be stored. */
   readonly nodes: Node[]
   readonly wanted: number
-  /** The checks that running it will make. */
-  readonly checks: Check[]
   readonly hash: number
 }
 
@@ -43,7 +40,6 @@ function roomFor(count: number): Float64Array {
 export function structureOf(wanted: readonly Node[], unchecked: readonly Node[]): Structure {
   const mark = newMark()
   const nodes: Node[] = []
-  const checks: Check[] = []
   for (const node of wanted) indexOf(node, nodes, mark)
   const wantedCount = nodes.length
   for (const node of unchecked) indexOf(node, nodes, mark)
@@ -59,7 +55,6 @@ export function structureOf(wanted: readonly Node[], unchecked: readonly Node[])
       out[at++] = STORED - node.traits.code
       continue
     }
-    if (node.check) checks.push(node.check)
     out[at++] =
       node.op.id * 64 + node.traits.code * 8 + (node.exposed ? 4 : 0) + (node.saved ? 2 : 0) + (node.stale ? 1 : 0)
     out[at++] = inputs.length
@@ -76,7 +71,7 @@ export function structureOf(wanted: readonly Node[], unchecked: readonly Node[])
     }
   }
   length = at
-  return { nodes, wanted: wantedCount, checks, hash: hashOf(numbers, at) }
+  return { nodes, wanted: wantedCount, hash: hashOf(numbers, at) }
 }
 
 function hashOf(values: Float64Array, count: number): number {

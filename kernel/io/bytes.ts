@@ -1,5 +1,6 @@
 import {
   closeSync,
+  constants,
   fchmodSync,
   fstatSync,
   fsyncSync,
@@ -47,7 +48,8 @@ export function wrongFormat(source: ByteSource, format: string): FileError {
 
 /** Opens a file for the time that `use` runs. */
 export function readFile<Result>(path: string, use: (source: ByteSource) => Result): Result {
-  const descriptor = openSync(path, 'r')
+  // Opening a named pipe would otherwise wait for a writer.
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
   try {
     const stats = fstatSync(descriptor)
     if (!stats.isFile()) throw new FileError('this is not a regular file')

@@ -26,6 +26,8 @@ export interface TensorTree {
   readonly [name: string]: Tensor | TensorTree
 }
 
+const MOST_NESTING = 64
+
 function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   const suffix = extname(path).toLowerCase()
   if (suffix === '.npy' || suffix === '.npz' || suffix === '.safetensors') return suffix
@@ -33,7 +35,9 @@ function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   throw new FileError(`the name must end in .npy, .npz or .safetensors${hint}`)
 }
 
-function flatten(tree: unknown, prefix = '', found = new Map<string, Tensor>()): Map<string, Tensor> {
+function flatten(tree: unknown, prefix = '', found = new Map<string, Tensor>(), depth = 0): Map<string, Tensor> {
+  if (depth > MOST_NESTING)
+    throw new FileError(`records are nested more than ${MOST_NESTING} deep, or one contains itself`)
   if (!isRecord(tree)) {
     const kind = show(tree)
     if (prefix === '') throw new FileError(`this format holds a record of tensors, such as { x }, not ${kind}`)
@@ -41,7 +45,7 @@ function flatten(tree: unknown, prefix = '', found = new Map<string, Tensor>()):
   }
   for (const [key, value] of Object.entries(tree)) {
     const name = prefix + key
-    if (!(value instanceof Tensor)) flatten(value, `${name}.`, found)
+    if (!(value instanceof Tensor)) flatten(value, `${name}.`, found, depth + 1)
     else if (found.has(name)) throw new FileError(`two tensors have the name ${quote(name)}`)
     else found.set(name, value)
   }

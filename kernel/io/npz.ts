@@ -50,6 +50,9 @@ export function readNpz(source: ByteSource, device: string | undefined): [string
   const Archive = library('adm-zip')
   const bytes = source.read(0, source.size)
   const entries = unlessDamaged(() => new Archive(bytes, { noSort: true }).getEntries())
+  // Entries that share their bytes could unpack to any size at all.
+  if (entries.reduce((sum, { header }) => sum + header.compressedSize, 0) > source.size)
+    throw new FileError('the archive is cut short or damaged (its entries claim more bytes than it has)')
   return entries
     .filter((entry) => !entry.isDirectory && !entry.entryName.startsWith('__MACOSX/'))
     .map((entry) => {

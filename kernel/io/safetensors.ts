@@ -1,5 +1,6 @@
+import { inspect } from 'node:util'
 import { itemSize, readBytes, type Tensor } from '../tensor/index.js'
-import { showShape } from '../tensor/shape.js'
+import { show } from '../tensor/shape.js'
 import { type ByteSink, type ByteSource, requireBytes, wrongFormat } from './bytes.js'
 import { about, FileError, quote } from './file-error.js'
 import { isCountList, readArray, type StoredArray, storedLength } from './stored-array.js'
@@ -35,14 +36,15 @@ function readHeader(source: ByteSource): { entries: Record<string, Partial<Heade
 function parseEntry(entry: Partial<HeaderEntry> | null, dataStart: number): StoredArray {
   const { dtype, shape, data_offsets: offsets } = entry ?? {}
   if (typeof dtype !== 'string' || !isCountList(shape) || !isCountList(offsets) || offsets.length !== 2) {
-    throw new FileError(`the header needs a dtype, a shape and two offsets: ${quote(JSON.stringify(entry))}`)
+    const given = inspect(entry, { depth: 2, breakLength: Number.POSITIVE_INFINITY })
+    throw new FileError(`the header needs a dtype, a shape and two offsets: ${quote(given)}`)
   }
   const type = findStoredType('safetensors', dtype)
   if (!type) throw new FileError(`the dtype ${quote(dtype)} is not supported`)
   const needed = storedLength({ shape, type })
   const given = offsets[1] - offsets[0]
   if (needed !== given) {
-    throw new FileError(`${dtype} of shape ${showShape(shape)} takes ${needed} bytes, but its offsets span ${given}`)
+    throw new FileError(`${dtype} of shape ${show(shape)} takes ${needed} bytes, but its offsets span ${given}`)
   }
   return { offset: dataStart + offsets[0], shape, type }
 }

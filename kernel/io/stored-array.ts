@@ -1,5 +1,7 @@
 import { fromBytes, itemSize, type Tensor } from '../tensor/index.js'
+import { checkedShape, sizeOf } from '../tensor/shape.js'
 import { type ByteSource, requireBytes } from './bytes.js'
+import { FileError } from './file-error.js'
 import type { StoredType } from './stored-types.js'
 
 /** Small enough to stay in the processor's cache between the read and the copy. */
@@ -25,11 +27,20 @@ export function storedLength({ shape, type }: Pick<StoredArray, 'shape' | 'type'
   return shape.includes(0) ? 0 : shape.reduce((product, size) => product * size, type.size)
 }
 
+function requireTensorShape(shape: readonly number[]): void {
+  try {
+    sizeOf('its shape', checkedShape('its shape', shape))
+  } catch (error) {
+    throw new FileError((error as Error).message)
+  }
+}
+
 /** Reads an array into a tensor a chunk at a time, so that the host never holds a second copy. */
 export function readArray(source: ByteSource, array: StoredArray, device: string | undefined): Tensor {
   const { offset, shape, type } = array
   const length = storedLength(array)
   requireBytes(source, offset + length)
+  requireTensorShape(shape)
   const swap = array.bigEndian ? SWAPS[type.size] : undefined
   const growth = itemSize(type.dtype) / type.size
 

@@ -72,7 +72,8 @@ export function indicesOf(op: string, value: Indices, device: Device, noun = 'in
   if (value instanceof Tensor) return variableOf(op, value)
   const { shape, dtype: given } = surveyOf(op, value)
   if (given === 'bool') throw new TypeError(`${op}: each ${noun} must be an integer, not true or false`)
-  const numbers = flatten(op, value, shape, 'float64') as Float64Array
+  // A copy, since a later argument's getter could change the caller's array between the upload and the check.
+  const numbers = flatten(op, value, shape, 'float64').slice() as Float64Array
   const odd = numbers.findIndex((number) => !Number.isSafeInteger(number))
   if (odd >= 0)
     throw new RangeError(`${op}: ${noun} ${numbers[odd]} at position ${showPosition(odd, shape)} is not an integer`)

@@ -1,7 +1,13 @@
 // Walks the tape backwards.
+import { createdNodes } from '../engine/graph.js'
 import { cast } from './ops/basic.js'
 import { add } from './ops/elementwise.js'
+import { spread } from './ops/pieces.js'
+import type { Piece } from './ops/views.js'
 import type { Tape, Variable } from './variable.js'
+
+/** A longer walk is computed in stretches, so that no plan grows with the depth of the graph. */
+const MAX_PENDING_NODES = 32_768
 
 /** Told of each gradient as it is made, while a search for non-finite values is on. */
 export const watcher: { onGradient: ((gradient: Variable, tape: Tape) => void) | null } = { onGradient: null }
@@ -13,6 +19,51 @@ export function tapesBehind(root: Tape, oldest = 0): { tapes: Tape[]; reachesFur
     if (serial >= oldest) for (const { tape } of step?.inputs ?? []) if (tape) reached.add(tape)
   const tapes = [...reached].filter(({ serial }) => serial >= oldest).sort((a, b) => a.serial - b.serial)
   return { tapes, reachesFurther: tapes.length < reached.size }
+}
+
+/** The gradients that a walk has found and not yet passed on. */
+class Frontier {
+  private readonly totals = new Map<Tape, Variable>()
+  private readonly sliced = new Map<Tape, { whole: Variable; pieces: Piece[]; size: number }>()
+  private createdAtFlush = createdNodes()
+
+  add(tape: Tape, gradient: Variable): void {
+    const earlier = this.totals.get(tape)
+    this.totals.set(tape, earlier ? add(earlier, gradient) : gradient)
+  }
+
+  addPiece(whole: Variable, piece: Piece): void {
+    const tape = whole.tape as Tape
+    const sliced = this.sliced.get(tape) ?? { whole, pieces: [], size: 0 }
+    this.sliced.set(tape, sliced)
+    sliced.pieces.push(piece)
+    sliced.size += piece.value.size
+    // Waiting longer would hold more in pieces than their sum takes.
+    if (sliced.size >= whole.size) this.joinPieces(tape)
+  }
+
+  take(tape: Tape): Variable | undefined {
+    this.joinPieces(tape)
+    const total = this.totals.get(tape)
+    this.totals.delete(tape)
+    return total
+  }
+
+  private joinPieces(tape: Tape): void {
+    const sliced = this.sliced.get(tape)
+    if (!sliced) return
+    this.sliced.delete(tape)
+    for (const layer of spread(sliced.whole, sliced.pieces)) this.add(tape, layer)
+  }
+
+  flushIfLong(): void {
+    if (createdNodes() - this.createdAtFlush < MAX_PENDING_NODES) return
+    this.createdAtFlush = createdNodes()
+    const pieces = [...this.sliced.values()].flatMap(({ pieces }) => pieces.map(({ value }) => value))
+    const nodes = [...this.totals.values(), ...pieces].map(({ node }) => node)
+    for (const device of new Set(nodes.map((node) => node.device)))
+      device.flush(nodes.filter((node) => node.device === device))
+  }
 }
 
 /** The gradient for each target that the last of `tapes` depends on. */
@@ -29,19 +80,26 @@ export function backpropagate(
       )
     if (isTarget(tape) || tape.step?.inputs.some((input) => relevant.has(input.tape))) relevant.add(tape)
   }
-  const gradients = new Map([[tapes[tapes.length - 1], seed]])
+  const frontier = new Frontier()
+  frontier.add(tapes[tapes.length - 1], seed)
+  const targets = tapes.filter(isTarget)
   for (const tape of tapes.toReversed()) {
-    const gradient = gradients.get(tape)
-    if (!gradient || !tape.step || isTarget(tape)) continue
-    gradients.delete(tape)
+    const gradient = tape.step && !isTarget(tape) && frontier.take(tape)
+    if (!gradient || !tape.step) continue
     const { inputs, rule, result } = tape.step
     inputs.forEach((input, position) => {
       if (!input.tape || !relevant.has(input.tape)) return
       const part = cast(rule(gradient, position, result), input.dtype)
       watcher.onGradient?.(part, tape)
-      const earlier = gradients.get(input.tape)
-      gradients.set(input.tape, earlier ? add(earlier, part) : part)
+      if (tape.region) frontier.addPiece(input, { region: tape.region, value: part })
+      else frontier.add(input.tape, part)
     })
+    frontier.flushIfLong()
+  }
+  const gradients = new Map<Tape, Variable>()
+  for (const tape of targets.reverse()) {
+    const gradient = frontier.take(tape)
+    if (gradient) gradients.set(tape, gradient)
   }
   return gradients
 }

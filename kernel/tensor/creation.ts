@@ -1,7 +1,8 @@
+import { isUint8Array } from 'node:util/types'
 import type { Writer } from '../engine/device.js'
 import { type DType, isFloat } from '../engine/dtype.js'
 import { creationOf, deviceOf, type Indices, indicesOf, optionsOf, type TensorOptions } from './arguments.js'
-import { flatten, surveyOf, type TensorSource, upload, uploadBytes } from './host.js'
+import { flatten, plainView, surveyOf, type TensorSource, upload, uploadBytes } from './host.js'
 import * as basic from './ops/basic.js'
 import * as e from './ops/elementwise.js'
 import * as indexing from './ops/indexing.js'
@@ -26,7 +27,7 @@ export function tensor(source: TensorSource, options?: TensorOptions & { shape?:
   return finish(options?.shape === undefined ? value : views.reshapeTo(value, options.shape, 'tensor'))
 }
 
-/** A tensor from raw little-endian, row-major bytes. `fill` must write all of them, in chunks of any size. */
+/** A tensor from raw little-endian, row-major bytes. `fill` writes all of them in order, in chunks of any size. */
 export function fromBytes(
   shape: Shape,
   dtype: DType,
@@ -35,8 +36,20 @@ export function fromBytes(
 ): Tensor {
   const dims = checkedShape('fromBytes', shape)
   const { device, finish } = creationOf('fromBytes', options, { dtype })
+  const size = sizeOf('fromBytes', dims)
+  let written = 0
   // A file's bool may be any byte, and ours are 0 or 1.
-  const node = uploadBytes(dtype === 'bool' ? 'uint8' : dtype, sizeOf('fromBytes', dims), device, fill)
+  const node = uploadBytes(checkedDType('fromBytes', dtype) === 'bool' ? 'uint8' : dtype, size, device, (write) =>
+    fill((bytes, byteOffset) => {
+      if (!isUint8Array(bytes)) throw new TypeError(`fromBytes: a chunk must be a Uint8Array, not ${show(bytes)}`)
+      if (byteOffset !== written)
+        throw new RangeError(`fromBytes: the next chunk starts at byte ${written}, not ${show(byteOffset)}`)
+      const chunk = plainView(bytes, 'uint8') as Uint8Array
+      write(chunk, written)
+      written += chunk.length
+    }),
+  )
+  if (written !== node.bytes) throw new RangeError(`fromBytes: only ${written} of ${node.bytes} bytes were written`)
   return finish(basic.cast(new Variable(node, dims), dtype))
 }
 

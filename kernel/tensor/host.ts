@@ -6,7 +6,7 @@ import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
 import type { Bounds, Node } from '../engine/graph.js'
 import { cast } from './ops/basic.js'
 import { holds } from './promotion.js'
-import { MAX_RANK, type Shape, show, showPosition, showShape, sizeOf } from './shape.js'
+import { MAX_RANK, requireInteger, type Shape, show, showPosition, showShape, sizeOf } from './shape.js'
 import { detach, record, Variable } from './variable.js'
 
 /** A flat array of a tensor's elements. */
@@ -21,6 +21,9 @@ type TypedArray = TensorData | Int8Array | Uint8ClampedArray | Int16Array | Uint
 export type TensorSource = number | boolean | bigint | TypedArray | readonly TensorSource[]
 
 const CHUNK_BYTES = 2 ** 24
+/** The longest typed array that Node 20 has, so also the longest view of bytes. */
+const MAX_FLAT = 2 ** 32
+const VIEW_BYTES = 2 ** 30
 /** Nested arrays are for looking at; beyond this, they would exhaust the JavaScript heap. */
 const MAX_NESTED = 2 ** 26
 
@@ -54,14 +57,48 @@ const DTYPE_OF_ARRAY: Record<string, DType> = {
 const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || isTypedArray(value)
 const bytesOf = (array: TensorData): Uint8Array => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)
 
+const TYPED_ARRAY: object = Object.getPrototypeOf(Uint8Array.prototype)
+/** What a typed array really has, whatever a subclass or a property of its own claims. */
+const actual = <Key extends keyof TypedArray>(array: TypedArray, key: Key): TypedArray[Key] =>
+  Reflect.get(TYPED_ARRAY, key, array)
+
+/** A plain view of fixed length, which is safe to hand to native code. */
+export function plainView(array: TypedArray, dtype: DType): TensorData {
+  return new ARRAYS[dtype](actual(array, 'buffer') as ArrayBuffer, actual(array, 'byteOffset'), actual(array, 'length'))
+}
+
+function requireAttached(op: string, array: TypedArray): void {
+  try {
+    Uint8Array.prototype.at.call(array, 0)
+  } catch {
+    throw new TypeError(`${op}: the typed array's buffer has been detached, or has shrunk to less than the array`)
+  }
+}
+
+function flatArray(op: string, dtype: DType, shape: Shape): TensorData {
+  const size = sizeOf(op, shape)
+  if (size > MAX_FLAT) throw new RangeError(`${op}: an array has at most 2^32 elements, not ${showShape(shape)}`)
+  return new ARRAYS[dtype](size)
+}
+
+/** A large array's bytes, in views that are each short enough. */
+function forEachView(array: TensorData, visit: (bytes: Uint8Array, byteOffset: number) => void): void {
+  const { buffer, byteOffset, byteLength } = array
+  for (let done = 0; done < byteLength; done += VIEW_BYTES)
+    visit(new Uint8Array(buffer, byteOffset + done, Math.min(VIEW_BYTES, byteLength - done)), done)
+}
+
 /** The shape that a nested source has if it is not ragged, and the dtype that its first element suggests. */
 export function surveyOf(op: string, source: TensorSource): { shape: number[]; dtype: DType } {
   const shape: number[] = []
   let dtype: DType | undefined
   let item: unknown = source
   for (; isList(item); item = item[0]) {
-    if (shape.push(item.length) > MAX_RANK) throw new RangeError(`${op}: arrays are nested more than ${MAX_RANK} deep`)
-    if (isTypedArray(item)) dtype = DTYPE_OF_ARRAY[item[Symbol.toStringTag]]
+    if (shape.push(requireInteger(op, 'a length', item.length, 0)) > MAX_RANK)
+      throw new RangeError(`${op}: arrays are nested more than ${MAX_RANK} deep, or one contains itself`)
+    if (!isTypedArray(item)) continue
+    requireAttached(op, item as TypedArray)
+    dtype = DTYPE_OF_ARRAY[actual(item as TypedArray, Symbol.toStringTag)]
   }
   return {
     shape,
@@ -80,8 +117,12 @@ function elementOf(item: unknown, dtype: DType): number | bigint | undefined {
 }
 
 export function flatten(op: string, source: TensorSource, shape: Shape, dtype: DType): TensorData {
-  if (source instanceof ARRAYS[dtype] && dtype !== 'bool') return source
-  const flat = new ARRAYS[dtype](sizeOf(op, shape))
+  const isReady = isTypedArray(source) && dtype !== 'bool' && actual(source, Symbol.toStringTag) === ARRAYS[dtype].name
+  if (isReady && actual(source, 'length') === shape[0]) {
+    requireAttached(op, source)
+    return plainView(source, dtype)
+  }
+  const flat = flatArray(op, dtype, shape)
   const takesAnyNumber = isFloat(dtype)
   let filled = 0
   const put = (item: unknown): void => {
@@ -130,9 +171,11 @@ export function uploadBytes(dtype: DType, size: number, device: Device, fill: (w
   let bounds: Bounds | null = null
   const node = device.upload(dtype, size, (write) =>
     fill((bytes, byteOffset) => {
-      write(bytes, byteOffset)
       const isBounded = !isFloat(dtype) && size <= MAX_BOUNDED && bytes.length === size * itemSize(dtype)
-      bounds = isBounded ? boundsOf(new ARRAYS[dtype](new Uint8Array(bytes).buffer)) : null
+      // Another thread could change shared bytes between the two reads of them.
+      const own = isBounded ? new Uint8Array(bytes) : bytes
+      write(own, byteOffset)
+      bounds = isBounded ? boundsOf(new ARRAYS[dtype](own.buffer as ArrayBuffer)) : null
     }),
   )
   node.bounds = bounds
@@ -140,19 +183,24 @@ export function uploadBytes(dtype: DType, size: number, device: Device, fill: (w
 }
 
 export function upload(data: TensorData, shape: Shape, dtype: DType, device: Device): Variable {
-  const node = uploadBytes(isHalf(dtype) ? 'float32' : dtype, data.length, device, (write) => write(bytesOf(data), 0))
+  const node = uploadBytes(isHalf(dtype) ? 'float32' : dtype, data.length, device, (write) => forEachView(data, write))
   return cast(new Variable(node, shape), dtype)
 }
 
 export function download(variables: readonly Variable[]): TensorData[] {
   const nodes = variables.map((x) => (isHalf(x.dtype) ? cast(detach(x), 'float32') : x).node)
-  const arrays = nodes.map(({ dtype, size }) => new ARRAYS[dtype](size))
+  const arrays = nodes.map(({ dtype }, i) => flatArray('data', dtype, variables[i].shape))
   for (const device of new Set(nodes.map((node) => node.device))) {
-    const own = nodes.flatMap((node, i) => (node.device === device ? [i] : []))
+    const own = nodes.flatMap((node, i) => (node.device === device && node.bytes <= VIEW_BYTES ? [i] : []))
     device.read(
       own.map((i) => nodes[i]),
       own.map((i) => bytesOf(arrays[i])),
     )
+  }
+  for (const [i, node] of nodes.entries()) {
+    if (node.bytes <= VIEW_BYTES) continue
+    const source = readable(node)
+    forEachView(arrays[i], (bytes, byteOffset) => node.device.read([source], [bytes], byteOffset))
   }
   return arrays
 }

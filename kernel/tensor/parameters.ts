@@ -13,6 +13,7 @@ import { commonDevice, detach, Tape, Variable, withRecording } from './variable.
 export function leafOf(op: string, { node, shape, dtype, device }: Variable, requiresGrad: boolean): Variable {
   if (requiresGrad && !isFloat(dtype))
     throw new TypeError(`${op}: only a float tensor can require a gradient, not ${dtype}`)
+  device.faults.review(node)
   const value = node.base === node && !build.isConstantNode(node) ? node : build.copy(node)
   if (!value.storage) device.flush([value])
   return new Variable(value, shape, requiresGrad ? new Tape(true) : null)
@@ -72,14 +73,16 @@ export interface Update {
 /** Keeps the current values if a check that the host has not yet heard about has failed on the device. */
 function guarded(device: Device, updates: readonly Update[]): Variable[] {
   const values = updates.map(({ current, next }) => cast(next, current.dtype))
-  for (const { node } of values) device.faults.review(node)
-  const flag = device.faultFlag()
+  const nodes = values.map(({ node }) => node)
+  for (const node of nodes) device.faults.review(node)
+  const flag = device.faultFlag(nodes)
   if (!flag) return values
   const hasFailed = ne(new Variable(flag, SCALAR), 0)
   return updates.map(({ current }, i) => {
+    // A spoiled value is not worth keeping, and must be possible to replace.
+    if (device.faults.isSpoiled(current.node)) return values[i]
     const value = where(hasFailed, current, values[i])
-    value.node.firstCheck = current.node.firstCheck
-    value.node.lastCheck = current.node.lastCheck
+    value.node.doubts = current.node.doubts
     return value
   })
 }

@@ -1,5 +1,6 @@
 // Starting and waiting for work, and measuring it.
 import { defaultDevice, openDevices } from '../engine/devices.js'
+import { uninterrupted } from '../engine/interrupt.js'
 import type { DeviceInfo } from '../engine/work.js'
 import { deviceOf, optionsOf } from './arguments.js'
 import { download, downloadInChunks, type TensorData } from './host.js'
@@ -46,6 +47,7 @@ const BANDWIDTH_PROBE_BYTES = 2 ** 26
 /** Starts computing these tensors, and keeps them in memory. It does not wait. */
 export function evaluate(...tensors: Tensor[]): void {
   const nodes = tensors.map((tensor) => variableOf('eval', tensor).node)
+  for (const node of nodes) node.device.faults.review(node)
   if (nodes.length === 0) for (const device of openDevices()) device.flush(nodes)
   for (let rest = nodes; rest.length > 0; ) {
     const { device } = rest[0]
@@ -72,7 +74,7 @@ export function readBytes(tensor: Tensor, consume: (chunk: Uint8Array) => void):
 export function memory(device?: string): MemoryUsage {
   const chosen = deviceOf(device)
   chosen.flush([])
-  chosen.memory.sweepAll()
+  uninterrupted(() => chosen.memory.sweepAll())
   const { live, cached, peak } = chosen.memory
   return tagged('MemoryUsage', { live, cached, peak })
 }

@@ -60,11 +60,19 @@ export function sizeOf(op: string, shape: Shape): number {
   return size
 }
 
+/** Reads an array once, so that what is checked is what is used. Undefined if it is not one, or is too long. */
+export function copyOfList<T>(list: readonly T[], most: number): T[] | undefined {
+  const length = Array.isArray(list) ? list.length : Number.NaN
+  if (!(length <= most)) return undefined
+  const copy: T[] = []
+  for (let i = 0; i < length; i++) copy.push(list[i])
+  return copy
+}
+
 /** A private copy of a shape that the user gave. `least` is -1 where that stands for a size to work out. */
 export function checkedShape(op: string, shape: unknown, least = 0): number[] {
-  const isShape = Array.isArray(shape) && shape.length <= MAX_RANK
-  const dims: number[] = isShape ? Array.from(shape) : []
-  if (!isShape || !dims.every((dim) => Number.isSafeInteger(dim) && dim >= least))
+  const dims = copyOfList(shape as Shape, MAX_RANK)
+  if (!dims?.every((dim) => Number.isSafeInteger(dim) && dim >= least))
     throw new RangeError(
       `${op}: a shape is an array of at most ${MAX_RANK} whole numbers, none negative, not ${show(shape)}`,
     )
@@ -80,10 +88,9 @@ export function axisOf(op: string, axis: number, shape: Shape, rank: number = Ma
 
 /** In ascending order; all of them if none is named. */
 export function axesOf(op: string, axes: Axes | undefined, shape: Shape): number[] {
-  const named: readonly number[] =
-    axes === undefined || axes === null ? [] : Array.isArray(axes) ? axes : [axes as number]
+  const named = axes === undefined || axes === null ? [] : (copyOfList(axes as Shape, MAX_RANK) ?? [axes as number])
   if (named.length === 0) return shape.map((_, axis) => axis)
-  const sorted = Array.from(named, (axis) => axisOf(op, axis, shape)).sort((a, b) => a - b)
+  const sorted = named.map((axis) => axisOf(op, axis, shape)).sort((a, b) => a - b)
   if (sorted.some((axis, i) => axis === sorted[i - 1]))
     throw new RangeError(`${op}: axes ${show(axes)} name one axis of shape ${showShape(shape)} twice`)
   return shape.length === 0 ? [] : sorted

@@ -99,6 +99,7 @@ export class Tensor {
 
   set grad(value: Tensor | null) {
     setGradient(variableOf('grad', this), value === null ? null : variableOf('grad', value))
+    this.#gradient = null
   }
 
   /** The value of a tensor with one element. It waits for the device. A bool reads as 0 or 1. */
@@ -157,7 +158,9 @@ export class Tensor {
 
   /** Lets go of the value now, after which this handle cannot be used. Memory frees itself without it. */
   dispose(): void {
-    if (this.#variable) this.zeroGrad()
+    // A reshape or cast that changes nothing shares its parameter's gradient, which is not its to forget.
+    if (this.#variable && this.#isParameter) this.zeroGrad()
+    this.#gradient = null
     this.#variable = null
   }
 
@@ -198,6 +201,8 @@ export function variableOf(op: string, value: Tensor): Variable {
   if (!variable) throw new Error(`${op}: the tensor has been disposed`)
   return variable
 }
+
+export const variableUnlessDisposed = (value: Tensor): Variable | null => peek(value)
 
 export function inputOf(op: string, value: Operand): Input {
   if (typeof value === 'number') return value

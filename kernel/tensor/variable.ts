@@ -3,6 +3,7 @@ import type { Device } from '../engine/device.js'
 import { type DType, isFloat } from '../engine/dtype.js'
 import { NONE, type Node } from '../engine/graph.js'
 import { onInterrupt } from '../engine/interrupt.js'
+import type { Region } from './ops/views.js'
 import type { Shape } from './shape.js'
 
 /** Gives the gradient for the input at `position` from the gradient for the result. */
@@ -14,6 +15,8 @@ export class Tape {
   readonly serial: number = tapeCount++
   /** Null for a leaf, and once `backward` has released it. */
   step: { readonly inputs: readonly Variable[]; readonly rule: Rule; readonly result: Variable } | null = null
+  /** Set for a slice, whose gradient belongs in this region of its input's. */
+  region: Region | null = null
   /** What a parameter has accumulated. */
   gradient: Variable | null = null
 

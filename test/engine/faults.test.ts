@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import * as wb from '../../kernel/index.js'
 import { runScript } from './script.js'
 
@@ -69,6 +69,57 @@ test('a gradient from a bad label is forgotten', () => {
   wb.crossEntropy(z, onDevice([0, -4, 1])).backward()
   expect(() => z.grad.data()).toThrow('label -4 at row 1')
   expect(z.grad).toBeNull()
+})
+
+test('a tensor made from good indices before and after a bad one survives', () => {
+  const x = wb.tensor([10, 20, 30])
+  const before = x.take(onDevice([0, 1]))
+  x.take(onDevice([0, 3]))
+  const innocent = before.add(x.take(onDevice([2, 2])))
+  expect(() => wb.synchronize()).toThrow('index 3 at position 1')
+  expect(innocent.toArray()).toEqual([40, 50])
+})
+
+test('a lone bad index is found', () => {
+  expect(() => wb.ones([3]).take(onDevice(3)).item()).toThrow('index 3 at position 0')
+})
+
+test('a spoiled tensor cannot be evaluated or become a parameter, and its error comes once', () => {
+  const spoiled = wb.ones([3]).take(onDevice([5, 0]))
+  const early = wb.parameter(spoiled.add(1))
+  expect(() => wb.synchronize()).toThrow('index 5')
+  expect(() => wb.eval(spoiled)).toThrow('comes from a failed call')
+  expect(() => wb.parameter(spoiled)).toThrow('comes from a failed call')
+  early.assign(wb.tensor([1, 2]).take(onDevice([1, 0])))
+  expect(early.toArray()).toEqual([2, 1])
+})
+
+describe('after a flush that ran out of memory before it reached a check', () => {
+  function uncheckedLoss(z, labels) {
+    wb.ones([2 ** 39])
+    const loss = wb.crossEntropy(z, onDevice(labels))
+    expect(() => wb.synchronize()).toThrow('out of memory')
+    wb.synchronize()
+    return loss
+  }
+
+  test('the bad label still spoils its result', () => {
+    const loss = uncheckedLoss(scores(), [0, 3, 1])
+    expect(() => loss.item()).toThrow('label 3 at row 1')
+    expect(() => loss.item()).toThrow('comes from a failed call')
+  })
+
+  test('the bad label still stops the update', () => {
+    const z = scores()
+    uncheckedLoss(z, [0, 3, 1]).backward()
+    z.assign(z.sub(z.grad))
+    expect(() => wb.synchronize()).toThrow('label 3 at row 1')
+    expect(z.toArray()).toEqual(scores().toArray())
+  })
+
+  test('good labels give their loss', () => {
+    expect(uncheckedLoss(scores(), [0, 2, 1]).item()).toBeCloseTo(0.1292461, 6)
+  })
 })
 
 test('a script that never reads still reports its bad label', () => {

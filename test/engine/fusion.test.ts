@@ -98,6 +98,21 @@ test('slices at any offset share a few plans', () => {
   expect(device.scheduled - before).toBeLessThanOrEqual(16)
 })
 
+test.each([
+  ['split', (x) => x.split(1)],
+  ['a loop of slices', (x) => Array.from({ length: 200 }, (_, i) => x.slice(null, [i * 5, i * 5 + 5]))],
+])('the gradient of %s into many pieces costs a few passes, not one a piece', (_, cut) => {
+  const x = parameter([200, 1000])
+  const steps = stepsOf(() => wb.stack(cut(x)).square().sum().backward())
+  expect(passesOver(x, steps)).toBeLessThan(10)
+})
+
+test('rows are taken from a slice without copying it', () => {
+  const [x, rows] = [stored([60_000, 784]), stored([256], 'int32')]
+  const steps = stepsOf(() => x.slice([1, 50_000]).take(rows))
+  expect(passesOver(x, steps)).toBe(0)
+})
+
 test('a result that is used again is stored, so it is computed at most twice', () => {
   const x = stored([1000])
   let y: wb.Tensor

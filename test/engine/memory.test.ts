@@ -43,6 +43,18 @@ test('a kept loss holds one number, not its step', () => {
   expect(grown).toBeLessThanOrEqual(512)
 })
 
+test('results that a long unread loop has dropped are freed while its plan runs', () => {
+  // Each result is a sixteenth of the table, so it is stored in place of a recipe that would pin the table.
+  const last = resultOf(
+    `const table = wb.ones([16, MiB / 4]); wb.eval(table)
+    let x = wb.zeros([MiB / 4])
+    for (let i = 0; i < 200; i++) x = table.add(x).max(0)
+    console.log(x.max().item())`,
+    { WARPBOOK_MEMORY_LIMIT: '48MiB' },
+  )
+  expect(last).toBe(200)
+})
+
 test('running out of memory is an error that loses nothing', () => {
   const { message, kept, next } = resultOf(
     `const kept = wb.ones([10 * MiB]); wb.eval(kept)

@@ -1,6 +1,18 @@
 // Compiled kernels on disk. It only ever saves time: whatever goes wrong here, the kernel is compiled instead.
 import { createHash, randomUUID } from 'node:crypto'
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 
@@ -19,18 +31,29 @@ export function cacheFolder(): string {
   return join(root, 'kernels')
 }
 
-/** Its files are code that will run, so a folder that anyone else could have written is not used. */
+/** These files are code that will run, so what anyone else could have written is not used. */
+const isPrivate = ({ uid, mode }: Stats): boolean => uid === process.getuid?.() && (mode & 0o022) === 0
+
 function privateFolder(): string {
   const folder = cacheFolder()
   mkdirSync(folder, { recursive: true, mode: 0o700 })
-  const { uid, mode } = statSync(folder)
-  if (uid !== process.getuid?.() || mode & 0o022) throw new Error(`${folder} is not private`)
+  if (!isPrivate(statSync(folder))) throw new Error(`${folder} is not private`)
   return folder
+}
+
+function readPrivate(path: string): Buffer {
+  const descriptor = openSync(path, 'r')
+  try {
+    if (!isPrivate(fstatSync(descriptor))) throw new Error(`${path} is not private`)
+    return readFileSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
 }
 
 export function readCached(key: string): Buffer | undefined {
   try {
-    const file = readFileSync(join(privateFolder(), key))
+    const file = readPrivate(join(privateFolder(), key))
     const cubin = Buffer.from(file.subarray(DIGEST_BYTES))
     return digestOf(key, cubin).equals(file.subarray(0, DIGEST_BYTES)) ? cubin : undefined
   } catch {
@@ -41,7 +64,10 @@ export function readCached(key: string): Buffer | undefined {
 function prune(folder: string): void {
   const names = readdirSync(folder)
   if (names.length <= MAX_FILES) return
-  const files = names.map((name) => ({ path: join(folder, name), used: statSync(join(folder, name)).atimeMs }))
+  // Another process may be pruning too.
+  const files = names
+    .map((name) => join(folder, name))
+    .map((path) => ({ path, used: statSync(path, { throwIfNoEntry: false })?.atimeMs ?? 0 }))
   for (const { path } of files.sort((a, b) => b.used - a.used).slice(MAX_FILES / 2)) rmSync(path, { force: true })
 }
 

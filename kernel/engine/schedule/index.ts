@@ -6,13 +6,14 @@ import { blockBytes } from '../memory.js'
 import type { Operand, Schedule, Step } from '../plan.js'
 import type { Structure } from '../structure.js'
 import type { Backend, Bulk, Raw, Work } from '../work.js'
-import { fuse, type Group, isPerRow, spaceOf } from './fusion.js'
+import { fuse, isPerRow, spaceOf } from './fusion.js'
+import type { Group } from './groups.js'
 import { KernelBuilder } from './kernel.js'
 import { matricesOf } from './matrices.js'
 import { findRoots, runsAlone } from './roots.js'
 import { type Task, tasksOf } from './tasks.js'
 
-type Draft = Omit<Step, 'allocates' | 'releases'>
+type Draft = Omit<Step, 'allocates' | 'finishes' | 'checks'>
 
 const MAX_NAMES = 6
 
@@ -89,6 +90,12 @@ function loneStep({ node, wholes }: Task): Draft {
   return draft({ kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank }, operands)
 }
 
+function draftsOf(tasks: readonly Task[], written: ReadonlySet<Node>): Draft[] {
+  const [first] = tasks
+  if (first.node.op.kind === 'assemble') return assemblingSteps(first)
+  return [runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, written)]
+}
+
 /** The roots that some other step reads. */
 function sharedRoots(groups: readonly Group[]): Set<Node> {
   const shared = new Set<Node>()
@@ -110,21 +117,28 @@ export function schedule(structure: Structure, backend: Backend): Schedule {
   for (const node of written) if (node.saved) kept.add(node)
   for (const node of kept) written.add(node)
 
-  const drafts = groups.flatMap(({ tasks }) => {
-    const [first] = tasks
-    if (first.node.op.kind === 'assemble') return assemblingSteps(first)
-    return runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, written)
+  const steps = groups.flatMap(({ tasks }) => {
+    const checks = tasks.filter(({ node }) => node.check).map(({ node }) => node.index)
+    return draftsOf(tasks, written).map(({ name, work, operands, bytes, flops }) => {
+      return { name, work, operands, bytes, flops, checks, allocates: [] as number[], finishes: [] as number[] }
+    })
   })
-
-  const steps = drafts.map((draft) => ({ ...draft, allocates: [] as number[], releases: [] as number[] }))
+  const allocated = new Set<number>()
   const lastUse = new Map<number, (typeof steps)[number]>()
   for (const step of steps) {
+    for (const node of step.checks) lastUse.set(node, step)
     for (const { node, byValue } of step.operands) {
-      if (byValue || nodes[node].storage) continue
-      if (!lastUse.has(node)) step.allocates.push(node)
       lastUse.set(node, step)
+      if (byValue || nodes[node].storage || allocated.has(node)) continue
+      allocated.add(node)
+      step.allocates.push(node)
     }
   }
-  for (const [node, step] of lastUse) if (!kept.has(nodes[node])) step.releases.push(node)
-  return { steps, kept: [...kept].map((node) => node.index), blockBytes: nodes.map((node) => blockBytes(node.bytes)) }
+  for (const [node, step] of lastUse) step.finishes.push(node)
+  return {
+    steps,
+    isUsed: nodes.map((node) => lastUse.has(node.index)),
+    isKept: nodes.map((node) => kept.has(node)),
+    blockBytes: nodes.map((node) => blockBytes(node.bytes)),
+  }
 }

@@ -29,8 +29,9 @@ interface Estimate {
   readonly followsRows: boolean
 }
 
-export const runsAlone = ({ op }: Node): boolean =>
-  !['constant', 'iota', 'random', 'view', 'op', 'cast', 'gather', 'check', 'reduce'].includes(op.kind)
+const FUSED_KINDS = new Set(['constant', 'iota', 'random', 'view', 'op', 'cast', 'gather', 'check', 'reduce'])
+
+export const runsAlone = ({ op }: Node): boolean => !FUSED_KINDS.has(op.kind)
 
 /** The inputs that a node needs to find in memory. */
 export function storedInputsOf(node: Node): readonly Node[] {
@@ -54,7 +55,8 @@ function keepReused(pending: readonly Node[], kept: Set<Node>): void {
 function keepPinning(pending: readonly Node[], kept: Set<Node>): void {
   const pinnedBy = new Map<Node, readonly Node[]>()
   for (const node of pending) {
-    const pinned = new Set(node.inputs.flatMap((input) => pinnedBy.get(input) ?? [input]))
+    const pinned = new Set<Node>()
+    for (const input of node.inputs) for (const buffer of pinnedBy.get(input) ?? [input]) pinned.add(buffer)
     let bytes = 0
     for (const buffer of pinned) bytes += buffer.bytes
     const pinsTooMuch = bytes > MAX_PINNED_RATIO * node.bytes || pinned.size > MAX_PINNED_BUFFERS

@@ -4,7 +4,7 @@ import { reshape } from '../ops/basic.js'
 import * as indexing from '../ops/indexing.js'
 import { dot, matmul, outer } from '../ops/products.js'
 import * as views from '../ops/views.js'
-import { type Axes, axesOf, axisOf, type Shape, show, showShape } from '../shape.js'
+import { type Axes, axesOf, axisOf, copyOfList, type Shape, show, showShape } from '../shape.js'
 import { inputOf, type Operand, type Tensor, variableOf, wrap } from '../tensor.js'
 
 function scattered(
@@ -32,16 +32,13 @@ export abstract class ShapeMethods {
   /** Reorders the axes: axis i of the result is `axes[i]` of this one. */
   permute(this: Tensor, axes: readonly number[]): Tensor {
     const x = variableOf('permute', this)
-    if (
-      !Array.isArray(axes) ||
-      axes.length !== x.shape.length ||
-      axesOf('permute', axes, x.shape).length !== axes.length
-    )
+    const order = copyOfList(axes, x.shape.length)
+    if (order?.length !== x.shape.length || axesOf('permute', order, x.shape).length !== order.length)
       throw new RangeError(`permute: ${show(axes)} must name each axis of shape ${showShape(x.shape)} once`)
     return wrap(
       views.permute(
         x,
-        axes.map((axis) => axisOf('permute', axis, x.shape)),
+        order.map((axis) => axisOf('permute', axis, x.shape)),
       ),
     )
   }

@@ -2,7 +2,7 @@
 import { product } from '../../engine/arithmetic.js'
 import { denseStrides } from '../../engine/layout.js'
 import { promote } from '../promotion.js'
-import { show, showShape } from '../shape.js'
+import { show, showShape, sizeOf } from '../shape.js'
 import { commonDevice, type Variable } from '../variable.js'
 import { broadcastTo, cast, reshape } from './basic.js'
 import { matmul } from './products.js'
@@ -15,6 +15,8 @@ interface Labelled {
   readonly labels: readonly string[]
 }
 
+/** Choosing the order of the products takes the cube of this. */
+const MAX_OPERANDS = 64
 const TERM = /^([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)$/
 
 const ellipsisLabels = (count: number): string[] => Array.from({ length: count }, (_, i) => String(count - i))
@@ -103,6 +105,8 @@ function contract(a: Labelled, b: Labelled, needed: ReadonlySet<string>, sizes: 
 export function einsum(equation: string, inputs: readonly Variable[]): Variable {
   const [written, outputTerm, extra] = equation.replace(/\s/g, '').split('->')
   const terms = written.split(',')
+  if (inputs.length > MAX_OPERANDS)
+    throw new RangeError(`einsum: it takes at most ${MAX_OPERANDS} tensors, not ${inputs.length}`)
   if (extra !== undefined) throw new RangeError(`einsum: ${show(equation)} has more than one '->'`)
   if (terms.length !== inputs.length)
     throw new RangeError(`einsum: ${show(equation)} needs ${terms.length} tensors, not ${inputs.length}`)
@@ -111,6 +115,10 @@ export function einsum(equation: string, inputs: readonly Variable[]): Variable 
   const given = inputs.map((input, i) => labelled(terms[i], cast(input, dtype)))
   const sizes = sizesOf(given)
   const output = outputOf(outputTerm, written, sizes)
+  sizeOf(
+    'einsum',
+    output.map((label) => sizes.get(label) as number),
+  )
   const operands = given.map(({ value, labels }): Labelled => {
     const shape = labels.map((label) => sizes.get(label) as number)
     return { value: broadcastTo('einsum', value, shape), labels }

@@ -220,6 +220,7 @@ export function bincount(x: Variable, weights: Variable | undefined, minLength: 
     range: 'bins, which count from 0',
   })
   const count = isKnownWithin(bins, 0, minLength) ? minLength : Math.max(minLength, readScalar(max(bins, [0])) + 1)
+  sizeOf('bincount', [count])
   if (weights) return sumsAlong([count], 0, bins, cast(weights, weights.dtype === 'float32' ? 'float32' : 'float64'))
   if (x.size === 0) return full('bincount', [count], 0, 'int64', x.device)
   return new Variable(build.bulk('count', [bins.node], spaceAlong(x.shape, 0), count), [count])

@@ -3,7 +3,17 @@ import { product } from '../../engine/arithmetic.js'
 import * as build from '../../engine/build.js'
 import { denseStrides, type Layout, layoutOf } from '../../engine/layout.js'
 import { promote } from '../promotion.js'
-import { axisOf, checkedShape, requireInteger, type Shape, sameShape, show, showShape, sizeOf } from '../shape.js'
+import {
+  axisOf,
+  checkedShape,
+  copyOfList,
+  requireInteger,
+  type Shape,
+  sameShape,
+  show,
+  showShape,
+  sizeOf,
+} from '../shape.js'
 import { commonDevice, record, type Variable } from '../variable.js'
 import { broadcastTo, cast, full, fullLike, positionsAlong, reshape } from './basic.js'
 import * as e from './elementwise.js'
@@ -16,14 +26,34 @@ export interface Region {
   readonly shape: Shape
   readonly strides: readonly number[]
   readonly offset: number
+  /** A stretch of one of the tensor's axes that it lies within, where that is known. */
+  readonly band?: { readonly axis: number; readonly start: number; readonly end: number }
 }
 
+export interface Piece {
+  readonly region: Region
+  readonly value: Variable
+}
+
+const MAX_PIECES = 2 ** 20
+
 const layoutOfRegion = ({ shape, strides, offset }: Region): Layout => layoutOf(shape, strides, offset)
-const wholeOf = (shape: Shape): Region => ({ shape, strides: denseStrides(shape), offset: 0 })
+export const wholeOf = (shape: Shape): Region => ({ shape, strides: denseStrides(shape), offset: 0 })
 const viewOf = (x: Variable, region: Region) => build.view(x.node, product(region.shape), layoutOfRegion(region))
 
 export function readRegion(x: Variable, region: Region): Variable {
-  return record(viewOf(x, region), region.shape, [x], (g) => overwrite(fullLike(g, 0, x.shape), region, g))
+  const result = record(viewOf(x, region), region.shape, [x], (g) => g)
+  if (result.tape) result.tape.region = region
+  return result
+}
+
+/** The pieces cover the shape. They overlap only if the first is a constant background. */
+export function placed(shape: Shape, pieces: readonly Piece[]): Variable {
+  const parts = pieces.map(({ region, value }) => [value.node, layoutOfRegion(region)] as const)
+  const values = pieces.map(({ value }) => value)
+  return record(build.assemble(product(shape), parts), shape, values, (g, position) =>
+    readRegion(g, pieces[position].region),
+  )
 }
 
 export function overwrite(x: Variable, region: Region, part: Variable): Variable {
@@ -112,25 +142,41 @@ export function sliceRegion(op: string, from: Shape, specs: readonly SliceSpec[]
   const shape: number[] = []
   const strides: number[] = []
   let offset = 0
+  let band: Region['band']
+  let bandShare = 1
+  const narrowTo = (axis: number, first: number, last: number): void => {
+    const [start, end] = [Math.min(first, last), Math.max(first, last) + 1]
+    if ((end - start) / from[axis] >= bandShare) return
+    band = { axis, start, end }
+    bandShare = (end - start) / from[axis]
+  }
   from.forEach((dim, axis) => {
     const spec = specs[axis]
     if (typeof spec === 'number') {
       if (!Number.isInteger(spec) || spec < -dim || spec >= dim)
         throw new RangeError(`${op}: index ${spec} is out of range for axis ${axis} of shape ${showShape(from)}`)
-      offset += (spec < 0 ? spec + dim : spec) * dense[axis]
+      const index = spec < 0 ? spec + dim : spec
+      offset += index * dense[axis]
+      narrowTo(axis, index, index)
       return
     }
     const { start, count, step } = rangeOf(op, spec, dim)
     offset += start * dense[axis]
+    if (count > 0) narrowTo(axis, start, start + (count - 1) * step)
     shape.push(count)
     strides.push(step * dense[axis])
   })
-  return { shape, strides, offset }
+  return { shape, strides, offset, band }
 }
 
 function narrowRegion(shape: Shape, axis: number, start: number, count: number): Region {
   const strides = denseStrides(shape)
-  return { shape: shape.with(axis, count), strides, offset: start * strides[axis] }
+  return {
+    shape: shape.with(axis, count),
+    strides,
+    offset: start * strides[axis],
+    band: { axis, start, end: start + count },
+  }
 }
 
 export const narrow = (x: Variable, axis: number, start: number, count: number): Variable =>
@@ -164,15 +210,13 @@ export function concat(op: string, inputs: readonly Variable[], requested: numbe
     axis,
     parts.reduce((sum, part) => sum + part.shape[axis], 0),
   )
+  sizeOf(op, shape)
   let end = 0
-  const regions = parts.map(({ shape: own }) => {
-    end += own[axis]
-    return narrowRegion(shape, axis, end - own[axis], own[axis])
+  const pieces = parts.map((value) => {
+    end += value.shape[axis]
+    return { region: narrowRegion(shape, axis, end - value.shape[axis], value.shape[axis]), value }
   })
-  const placed = parts.map((part, i) => [part.node, layoutOfRegion(regions[i])] as const)
-  return record(build.assemble(sizeOf(op, shape), placed), shape, parts, (g, position) =>
-    readRegion(g, regions[position]),
-  )
+  return placed(shape, pieces)
 }
 
 export function stack(inputs: readonly Variable[], axis: number): Variable {
@@ -186,9 +230,11 @@ export function split(x: Variable, sizes: number | readonly number[], requested:
   const axis = axisOf('split', requested, x.shape, x.shape.length)
   const dim = x.shape[axis]
   const each = Array.isArray(sizes) ? 1 : requireInteger('split', 'the size', sizes, 1)
-  const counts = Array.isArray(sizes)
-    ? Array.from(sizes, (size) => requireInteger('split', 'a size', size, 0))
-    : Array.from({ length: Math.max(1, Math.ceil(dim / each)) }, (_, i) => Math.min(each, dim - i * each))
+  const length = Array.isArray(sizes) ? sizes.length : Math.max(1, Math.ceil(dim / each))
+  if (length > MAX_PIECES) throw new RangeError(`split: it makes at most 2^20 pieces, not ${length}`)
+  const counts = Array.from({ length }, (_, i) =>
+    Array.isArray(sizes) ? requireInteger('split', 'a size', sizes[i], 0) : Math.min(each, dim - i * each),
+  )
   if (counts.reduce((sum, count) => sum + count, 0) !== dim)
     throw new RangeError(`split: sizes ${show(counts)} do not add up to axis ${axis} of shape ${showShape(x.shape)}`)
   let end = 0
@@ -200,13 +246,12 @@ export function split(x: Variable, sizes: number | readonly number[], requested:
 
 /** A negative amount cuts instead. */
 export function pad(x: Variable, amounts: ReadonlyArray<readonly [number, number]>, value: number): Variable {
-  const isPair = (pair: unknown): boolean =>
-    Array.isArray(pair) && pair.length === 2 && pair.every(Number.isSafeInteger)
-  if (!Array.isArray(amounts) || amounts.length > x.shape.length || !Array.from(amounts).every(isPair))
+  const given = copyOfList(amounts, x.shape.length)?.map((pair) => copyOfList<number>(pair, 2) ?? [])
+  if (!given?.every((pair) => pair.length === 2 && pair.every(Number.isSafeInteger)))
     throw new RangeError(
       `pad: shape ${showShape(x.shape)} takes at most ${x.shape.length} pairs of whole numbers, not ${show(amounts)}`,
     )
-  const pairs = x.shape.map((_, axis): readonly number[] => amounts[axis] ?? [0, 0])
+  const pairs = x.shape.map((_, axis): readonly number[] => given[axis] ?? [0, 0])
   const left = x.shape.map((dim, axis) => dim + Math.min(0, pairs[axis][0]) + Math.min(0, pairs[axis][1]))
   if (left.some((dim) => dim < 0))
     throw new RangeError(`pad: it would cut more than all of shape ${showShape(x.shape)}`)

@@ -1,0 +1,74 @@
+// NVRTC needs no GPU, and gives the same machine code each time, so a fresh compile is the right answer.
+import { spawnSync } from 'node:child_process'
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { beforeEach, expect, test, vi } from 'vitest'
+import { compile, compileCached } from '../../kernel/engine/cuda/compiler.js'
+import { cacheFolder, readCached, writeCached } from '../../kernel/engine/cuda/disk-cache.js'
+import { argumentsFor, startScript } from '../engine/script.js'
+import { scratchFolder } from '../io/scratch.js'
+
+const inScratch = scratchFolder()
+const SOURCES = [1, 2, 3].map((n) => `extern "C" __global__ void fill(int* out) { *out = ${n}; }`)
+const textOf = (cubins) => cubins.map((cubin) => cubin.toString('base64'))
+const FRESH = textOf(compile(SOURCES, 90))
+const COMPILE = `
+  const { compileCached } = await import('${new URL('../../dist/engine/cuda/compiler.js', import.meta.url)}')
+  console.log(JSON.stringify(compileCached(${JSON.stringify(SOURCES)}, 90).map((cubin) => cubin.toString('base64'))))`
+
+const cached = () => textOf(compileCached(SOURCES, 90))
+const files = () => readdirSync(cacheFolder()).map((name) => join(cacheFolder(), name))
+
+beforeEach(() => {
+  vi.stubEnv('WARPBOOK_CACHE_DIR', inScratch('cache'))
+})
+
+test('only its user can read it, and a second compile writes nothing', () => {
+  expect(cached()).toEqual(FRESH)
+  expect([cacheFolder(), ...files()].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600, 0o600, 0o600])
+  const before = files().map((path) => statSync(path).ino)
+  expect(cached()).toEqual(FRESH)
+  expect(files().map((path) => statSync(path).ino)).toEqual(before)
+})
+
+test.each([
+  ['emptied', () => Buffer.alloc(0)],
+  ['cut short', (own) => own.subarray(0, -1)],
+  ['changed in one bit', (own) => own.with(200, own[200] ^ 1)],
+  ["replaced by another kernel's", (_, other) => other],
+])('a file that was %s is compiled again and mended', (_, damage) => {
+  cached()
+  const whole = files().map((path) => readFileSync(path))
+  writeFileSync(files()[0], damage(whole[0], whole[1]))
+  expect(cached()).toEqual(FRESH)
+  expect(files().map((path) => readFileSync(path))).toEqual(whole)
+})
+
+test.each(['folder', 'file'])('a %s that others can write to is not trusted', (what) => {
+  writeCached('key', Buffer.from('code'))
+  expect(readCached('key')).toEqual(Buffer.from('code'))
+  chmodSync(what === 'folder' ? cacheFolder() : files()[0], 0o777)
+  expect(readCached('key')).toBeUndefined()
+  expect(cached()).toEqual(FRESH)
+})
+
+test.each([
+  ['is read-only', () => mkdirSync(cacheFolder(), { recursive: true, mode: 0o500 })],
+  // Modes do not stop root, but this does.
+  ['cannot be made', () => writeFileSync(inScratch('cache'), '')],
+])('a folder that %s changes no result', (_, obstruct) => {
+  obstruct()
+  expect(cached()).toEqual(FRESH)
+})
+
+test('a full disk changes no result and leaves no part of a file', () => {
+  const limited = ['-c', 'ulimit -f 1 && exec "$@"', 'sh', process.execPath, ...argumentsFor(COMPILE)]
+  expect(JSON.parse(spawnSync('sh', limited, { encoding: 'utf8' }).stdout)).toEqual(FRESH)
+  expect(files()).toEqual([])
+})
+
+test('processes that fill it at once agree', async () => {
+  expect(await Promise.all([0, 1].map(() => startScript(COMPILE).result()))).toEqual([FRESH, FRESH])
+  expect(files()).toHaveLength(SOURCES.length)
+  expect(cached()).toEqual(FRESH)
+})

@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  test: {
+    root: new URL('../..', import.meta.url).pathname,
+    include: ['test/soak/*.soak.ts'],
+    pool: 'forks',
+    testTimeout: 600_000,
+    hookTimeout: 180_000,
+  },
+})
