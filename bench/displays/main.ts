@@ -59,9 +59,9 @@ function measure(name: string, target: string, run: () => void): void {
 function requestTile(source: unknown, span: number): void {
   const window = { slice: 0, start: [span, span], stop: [2 * span, 2 * span], block: [span / 256, span / 256] }
   const comm: Comm = {
-    send(reply, buffers) {
-      if (!buffers) throw new Error(JSON.stringify(reply))
-      lastBytes = buffers[0].byteLength
+    send(reply) {
+      if (!(reply as { tile?: string }).tile) throw new Error(JSON.stringify(reply))
+      lastBytes = JSON.stringify(reply).length
     },
     onMessage: (handler) => handler({ id: 0, type: 'tile', source, window }, []),
     onClose() {},

@@ -14,13 +14,7 @@ export const NO_DETAIL = 'This is the saved output. Run its cell in a Warpbook k
 
 export const NO_KERNEL: KernelLink = { ask: () => Promise.reject(new Error(NO_DETAIL)) }
 
-/** A copy, because a buffer inside a message need not be aligned for floats. */
-function aligned(buffer: ArrayBuffer | ArrayBufferView): ArrayBuffer {
-  const bytes = ArrayBuffer.isView(buffer)
-    ? new Uint8Array(buffer.buffer, buffer.byteOffset, buffer.byteLength)
-    : new Uint8Array(buffer)
-  return bytes.slice().buffer
-}
+const decode = (base64: string): ArrayBuffer => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)).buffer
 
 /** One comm for a notebook, opened when first needed and again after a restart or a change of kernel. */
 export class CommLink implements KernelLink {
@@ -47,9 +41,9 @@ export class CommLink implements KernelLink {
   private commOf(kernel: Kernel.IKernelConnection): Kernel.IComm {
     if (this.open?.kernel === kernel && !this.open.comm.isDisposed) return this.open.comm
     const comm = kernel.createComm(COMM_TARGET)
-    comm.onMsg = ({ content, buffers }: KernelMessage.ICommMsgMsg) => {
+    comm.onMsg = ({ content }: KernelMessage.ICommMsgMsg) => {
       const reply = content.data as unknown as Reply
-      this.answers.set(reply.id, { ...reply, buffer: buffers?.[0] && aligned(buffers[0]) })
+      this.answers.set(reply.id, { ...reply, buffer: reply.tile === undefined ? undefined : decode(reply.tile) })
     }
     comm.open()
     this.open = { kernel, comm }

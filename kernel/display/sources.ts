@@ -71,12 +71,13 @@ function unpinWeakTargets(): void {
 }
 
 function answer(comm: Comm, { id, ...request }: Request & Pick<Reply, 'id'>): void {
-  const reply = (fields: Omit<Reply, 'id'>, buffers?: Uint8Array[]): void => comm.send({ id, ...fields }, buffers)
+  const reply = (fields: Omit<Reply, 'id'>): void => comm.send({ id, ...fields })
   try {
     const source = sources.get(request.source ?? '')
     if (request.type === 'tile' && source?.tile) {
       const { buffer, byteOffset, byteLength, BYTES_PER_ELEMENT } = source.tile(request.window)
-      reply({ bits: BYTES_PER_ELEMENT === 8 ? 64 : 32 }, [new Uint8Array(buffer, byteOffset, byteLength)])
+      const tile = Buffer.from(buffer, byteOffset, byteLength).toString('base64')
+      reply({ bits: BYTES_PER_ELEMENT === 8 ? 64 : 32, tile })
     } else if (request.type === 'row' && source?.row) {
       reply({ bundle: source.row(request) })
     } else {

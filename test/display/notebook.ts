@@ -78,9 +78,12 @@ export class Notebook {
     let answer: { error?: string; bundle?: Bundle; values?: number[] } = {}
     this.openComm?.(
       {
-        send(data, [bytes] = []) {
-          const Floats = (data as { bits?: number }).bits === 64 ? Float64Array : Float32Array
-          answer = { ...(data as object), values: bytes && [...new Floats(bytes.slice().buffer)] }
+        send(data) {
+          const { bits, tile } = data as { bits?: number; tile?: string }
+          const Floats = bits === 64 ? Float64Array : Float32Array
+          const values =
+            tile === undefined ? undefined : [...new Floats(new Uint8Array(Buffer.from(tile, 'base64')).buffer)]
+          answer = { ...(data as object), values }
         },
         onMessage: (handler) => handler({ id: 0, ...request }, []),
         onClose() {},

@@ -14,7 +14,7 @@ export interface TileWindow {
   block: Pair
 }
 
-/** Answered with `{ bits }` and one buffer of 32- or 64-bit floats, a cell each. */
+/** Answered with `{ bits, tile }`: 32- or 64-bit floats, a cell each. */
 export interface TileRequest {
   type: 'tile'
   source?: string
@@ -36,6 +36,8 @@ export interface Reply {
   id: number
   error?: string
   bits?: 32 | 64
+  /** In base64, because Jupyter Server drops its link to a Kernel Gateway at the first binary message. */
+  tile?: string
   bundle?: { data: Record<string, unknown>; metadata: Record<string, unknown> }
 }
 
