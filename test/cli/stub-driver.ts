@@ -1,10 +1,13 @@
 // A libcuda.so.1 that reports a version and some GPUs, and can do nothing else.
 import { execFileSync, spawnSync } from 'node:child_process'
-import { mkdirSync, readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { addonPath } from '../../kernel/engine/native.js'
+import { root } from '../kernel/client.js'
 
-export const hasCompiler = spawnSync('cc', ['--version']).status === 0
+const BINDINGS = join(root, 'native/driver.cc')
+
+/** The offline archive has no C++ sources, and its host may have no compiler. */
+export const canBuildStub = existsSync(BINDINGS) && spawnSync('cc', ['--version']).status === 0
 
 const SOURCE = `
 #include <stdlib.h>
@@ -24,8 +27,8 @@ int cuGetErrorName(int status, const char** name) {
 
 /** Builds it in `folder`, which is then a value for WARPBOOK_LIBRARY_PATH. */
 export function buildStubDriver(folder) {
-  const wanted = new Set(readFileSync(addonPath, 'latin1').match(/\bcu[A-Z]\w+(?=\0)/g))
-  const unsupported = [...wanted].filter((name) => !SOURCE.includes(`${name}(`))
+  const wanted = readFileSync(BINDINGS, 'utf8').match(/(?<=X\()cu\w+/g)
+  const unsupported = wanted.filter((name) => !SOURCE.includes(`${name}(`))
   const input = SOURCE + unsupported.map((name) => `int ${name}() { return 801; }`).join('\n')
   mkdirSync(folder, { recursive: true })
   execFileSync('cc', ['-shared', '-fPIC', '-x', 'c', '-', '-o', join(folder, 'libcuda.so.1')], { input })
