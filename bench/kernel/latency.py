@@ -176,6 +176,9 @@ def interrupt_times(folder):
         time.sleep(1)
         started = time.perf_counter()
         kernel.manager.interrupt_kernel()
+        reply = kernel.client.get_shell_msg(timeout=TIMEOUT)["content"]
+        if reply.get("ename") != "InterruptError":
+            raise RuntimeError(f"{loop} ended by itself: {reply}")
         kernel.wait_for_idle(msg_id)
         kernel.run("trivial", 0)
         return milliseconds_since(started)
