@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path'
 import { compareOutputs, type Rules } from './compare.js'
 import { type CellRun, executeNotebook, keepOutputs } from './execute.js'
 import { marksOf } from './marks.js'
-import { type CodeCell, joinLines, type NotebookFile, saveNotebook } from './notebook-file.js'
+import { type CodeCell, codeCells, joinLines, type NotebookFile, saveNotebook } from './notebook-file.js'
 import { MOST_DIFFERENCES } from './numbers.js'
 import { readSanitizer } from './sanitizer.js'
 
@@ -65,13 +65,15 @@ function mismatchOf({ cell, outputs }: CellRun, rules: Rules, { lax, update }: T
 }
 
 export async function checkNotebook(file: NotebookFile, options: TestOptions): Promise<CellResult[]> {
+  // First, so that a bad sanitiser does not cost a run.
+  const rules = codeCells(file.notebook).map((cell) => rulesOf(file, cell, options))
   const run = await executeNotebook(file, { timeout: options.timeout ?? DEFAULTS.timeout, isTest: true })
   const mayUpdate = options.update && !run.cells.some(({ error }) => error)
   const results = run.cells.map((cellRun): CellResult => {
     const { cell, number, seconds, skipped, error } = cellRun
     const base = { name: cellName(cell, number), seconds }
     if (skipped) return { ...base, status: 'skipped', message: skipped }
-    const message = error ?? mismatchOf(cellRun, rulesOf(file, cell, options), { ...options, update: mayUpdate }) ?? ''
+    const message = error ?? mismatchOf(cellRun, rules[number - 1], { ...options, update: mayUpdate }) ?? ''
     return { ...base, status: message === '' ? 'passed' : mayUpdate ? 'updated' : 'failed', message }
   })
   if (results.some(({ status }) => status === 'updated')) {

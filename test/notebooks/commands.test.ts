@@ -59,6 +59,12 @@ describe('warpbook run', () => {
     expect(cells.map(({ outputs }) => outputs[0]?.output_type)).toEqual(['execute_result', 'error', undefined])
   })
 
+  test('a place that cannot be saved to is refused before any cell runs', async () => {
+    const path = write('unsaved.ipynb', ["require('node:fs').writeFileSync('ran', '')"])
+    expect((await warpbook(['run', path, '-o', 'absent/out.ipynb'])).output).toContain('cannot save absent/out.ipynb')
+    expect(existsSync(join(folder, 'ran'))).toBe(false)
+  })
+
   test('Ctrl-C ends the kernel and leaves no files', async () => {
     const path = write('endless.ipynb', ["require('node:fs').writeFileSync('pid', String(process.pid)); for (;;);"])
     const env = { ...process.env, TMPDIR: join(folder, 'tmp') }
