@@ -7,6 +7,7 @@ import type { CompilerClient } from './compiler-client.js'
 import { jupyter, prompt, requireFrontEnd } from './front-end.js'
 import { Importer } from './importer.js'
 import { acceptInterrupts, Interrupted, isInterruptEcho, setForeground } from './interrupt.js'
+import { nameLargestVariables } from './largest.js'
 import { isTensor, loadDisplays, loadedTensors, loadTensors } from './libraries.js'
 import { CellLink, cellArguments } from './link.js'
 import { operators } from './operators.js'
@@ -91,6 +92,7 @@ export class Notebook {
     // The reply need not wait: the compiler takes its calls in order.
     this.compiler.call('commit', endDeclarations()).catch(reportUncaught)
     if (outcome.failure) {
+      nameLargestVariables(outcome.failure)
       // Computing what an interrupted cell left pending would undo the interrupt.
       const late = await this.supervise({ frontEnd, interrupted: false }, run.interrupted ? finishCell : settle)
       if (late.failure && late.failure.message !== outcome.failure.message) {

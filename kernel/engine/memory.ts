@@ -1,5 +1,6 @@
 // A caching allocator that takes back dead tensors by itself. All work on a device runs in order, so a block can
 // be handed out again as soon as the last kernel that uses it has been queued.
+import { getHeapStatistics } from 'node:v8'
 import { powerOfTwoAtLeast, roundUp } from './arithmetic.js'
 import { releaseAfter, sweep, watchedCount } from './collector.js'
 import { uninterrupted } from './interrupt.js'
@@ -9,6 +10,7 @@ const MIB = 2 ** 20
 const MINOR_SWEEP_SHARE_OF_SLACK = 1 / 3
 const MINOR_SWEEP_BLOCKS = 1024
 const MAJOR_SWEEP_BLOCKS = 16384
+const HEAP_BYTES_PER_SLACK = 32 * MIB
 const LARGE_BLOCK_BYTES = 64 * MIB
 const IDLE_MILLISECONDS = 10_000
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
@@ -95,7 +97,12 @@ export class Memory {
 
   sweepAll(): void {
     sweep('major')
-    this.majorSweepAtBytes = this.live + Math.max(this.slack, this.live / 2)
+    // A major sweep takes time in proportion to the heap, so with a large one it waits for more to collect.
+    const worthwhile = Math.min(
+      this.limit / 4,
+      (this.slack * getHeapStatistics().used_heap_size) / HEAP_BYTES_PER_SLACK,
+    )
+    this.majorSweepAtBytes = this.live + Math.max(this.slack, worthwhile, this.live / 2)
     this.majorSweepAtBlocks = 2 * watchedCount() + MAJOR_SWEEP_BLOCKS
   }
 

@@ -45,7 +45,9 @@ export class Plan {
     private readonly backend: Backend,
     private readonly memory: Memory,
   ) {
-    this.routines = backend.prepare(schedule.steps.map((step) => step.work))
+    const works = [...new Set(schedule.steps.map((step) => step.work))]
+    const routines = new Map(backend.prepare(works).map((routine, i) => [works[i], routine]))
+    this.routines = schedule.steps.map((step) => routines.get(step.work) as Routine)
     this.args = schedule.steps.map((step) => new Float64Array(step.operands.length + 1))
     this.addresses = new Float64Array(schedule.blockBytes.length)
   }

@@ -41,6 +41,8 @@ export interface Store {
   readonly slot: number
   readonly stored: StoredType
   readonly layout: Layout
+  /** The result outlives the plan, as opposed to being read by a later step and freed. */
+  readonly isKept: boolean
 }
 
 /** Fused work. With no reduction its space is [size, 1, 1] and it has no row level. */

@@ -20,7 +20,7 @@ const training = ({ isAsync, keepsLosses, heapMegabytes }) => `
   const [losses, stretches] = [[], []]
   let loss
   for (let stretch = 0; stretch < ${STRETCHES}; stretch++) {
-    const start = performance.now()
+    const start = process.cpuUsage()
     for (let step = 0; step < ${STEPS / STRETCHES}; step++) {
       const rows = wb.randint(0, 512, [32])
       loss = wb.crossEntropy(model.forward(x.take(rows)), labels.take(rows))
@@ -29,7 +29,8 @@ const training = ({ isAsync, keepsLosses, heapMegabytes }) => `
       if (${isAsync}) await new Promise(setImmediate)
     }
     wb.synchronize()
-    const microseconds = (1000 * (performance.now() - start)) / ${STEPS / STRETCHES}
+    // Processor time, which other work on the machine does not stretch.
+    const microseconds = process.cpuUsage(start).user / ${STEPS / STRETCHES}
     const { memory, scheduled } = defaultDevice()
     stretches.push({ microseconds, scheduled, device: memory.live + memory.cached, host: process.memoryUsage.rss() })
   }

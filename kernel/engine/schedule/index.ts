@@ -19,7 +19,18 @@ const MAX_NAMES = 6
 
 const inMemory = (node: Node): Operand => ({ node: node.index, byValue: false })
 
-function kernelStep(builder: KernelBuilder): Draft {
+interface Context {
+  /** The roots that go to memory, and those of them that stay there. */
+  readonly written: ReadonlySet<Node>
+  readonly kept: ReadonlySet<Node>
+  /** A loop repeats a few kernels many times. Sharing them lets the back end prepare each once. */
+  readonly known: Map<string, Draft>
+}
+
+function kernelStep(builder: KernelBuilder, known: Context['known']): Draft {
+  const signature = builder.signature()
+  const same = known.get(signature)
+  if (same) return { ...same, operands: builder.operands }
   const work = builder.finish()
   const moves = [...work.values.filter(({ kind }) => kind === 'load'), ...work.stores]
   const bytes = moves.reduce((sum, { layout, stored }) => sum + reach(layout) * storedBytes[stored], 0)
@@ -29,13 +40,15 @@ function kernelStep(builder: KernelBuilder): Draft {
       .map(({ name, kind }) => name || kind)
   const names = [...new Set([...nameOf(true), ...nameOf(false)])]
   const name = names.slice(0, MAX_NAMES).join(' ') + (names.length > MAX_NAMES ? ' …' : '')
-  return { name: name || 'copy', work, operands: builder.operands, bytes, flops: 0 }
+  const draft = { name: name || 'copy', work, operands: builder.operands, bytes, flops: 0 }
+  known.set(signature, draft)
+  return draft
 }
 
-function fusedStep(tasks: readonly Task[], written: ReadonlySet<Node>): Draft {
+function fusedStep(tasks: readonly Task[], { written, kept, known }: Context): Draft {
   const space = spaceOf(tasks)
   const hasRows = tasks.some((task) => task.space)
-  const builder = new KernelBuilder(space, hasRows)
+  const builder = new KernelBuilder(space, hasRows, kept)
   for (const task of tasks) {
     const { node, terms } = task
     const level = isPerRow(task, space) ? 'row' : 'element'
@@ -43,14 +56,14 @@ function fusedStep(tasks: readonly Task[], written: ReadonlySet<Node>): Draft {
     builder.define(node, value)
     if (written.has(node)) builder.store(node, value, level)
   }
-  return kernelStep(builder)
+  return kernelStep(builder, known)
 }
 
-function assemblingSteps({ node, terms }: Task): Draft[] {
+function assemblingSteps({ node, terms }: Task, { kept, known }: Context): Draft[] {
   return terms.map((term, part) => {
-    const builder = new KernelBuilder({ outer: node.inputs[part].size, length: 1, inner: 1 }, false)
+    const builder = new KernelBuilder({ outer: node.inputs[part].size, length: 1, inner: 1 }, false, kept)
     builder.store(node, builder.valueOf(term, 'element'), 'element', node.layouts[part])
-    return kernelStep(builder)
+    return kernelStep(builder, known)
   })
 }
 
@@ -90,10 +103,10 @@ function loneStep({ node, wholes }: Task): Draft {
   return draft({ kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank }, operands)
 }
 
-function draftsOf(tasks: readonly Task[], written: ReadonlySet<Node>): Draft[] {
+function draftsOf(tasks: readonly Task[], context: Context): Draft[] {
   const [first] = tasks
-  if (first.node.op.kind === 'assemble') return assemblingSteps(first)
-  return [runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, written)]
+  if (first.node.op.kind === 'assemble') return assemblingSteps(first, context)
+  return [runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, context)]
 }
 
 /** The roots that some other step reads. */
@@ -117,9 +130,10 @@ export function schedule(structure: Structure, backend: Backend): Schedule {
   for (const node of written) if (node.saved) kept.add(node)
   for (const node of kept) written.add(node)
 
+  const context: Context = { written, kept, known: new Map() }
   const steps = groups.flatMap(({ tasks }) => {
     const checks = tasks.filter(({ node }) => node.check).map(({ node }) => node.index)
-    return draftsOf(tasks, written).map(({ name, work, operands, bytes, flops }) => {
+    return draftsOf(tasks, context).map(({ name, work, operands, bytes, flops }) => {
       return { name, work, operands, bytes, flops, checks, allocates: [] as number[], finishes: [] as number[] }
     })
   })

@@ -23,6 +23,7 @@ export class KernelBuilder {
   constructor(
     private readonly space: Space,
     private readonly hasRows: boolean,
+    private readonly kept: ReadonlySet<Node>,
   ) {
     this.extent = sizeOf(space)
   }
@@ -45,7 +46,8 @@ export class KernelBuilder {
   store(node: Node, result: Value, level: Store['level'], layout: Layout = dense(node.size)): void {
     // Storing a half type rounds by itself.
     const value = result.name === ROUNDING[node.dtype] ? result.args[0] : result
-    this.stores.push({ value, level, layout, slot: this.slotOf(node, false), stored: dtypes[node.dtype].stored })
+    const { stored } = node.traits
+    this.stores.push({ value, level, layout, slot: this.slotOf(node, false), stored, isKept: this.kept.has(node) })
   }
 
   /** `over` says which index the term's layouts start from. */
@@ -66,6 +68,16 @@ export class KernelBuilder {
     const lateValue = values.some(({ level, phase }) => level === 'element' && phase === reductions)
     const phases = Math.max(1, reductions + Number(lateStore || lateValue))
     return { kind: 'kernel', space, values, stores, reductions, phases, extent }
+  }
+
+  /** Equal for two builders whose kernels differ only in their operands. */
+  signature(): string {
+    const { outer, length, inner } = this.space
+    const stores = this.stores.map(
+      ({ value, level, layout, slot, stored, isKept }) =>
+        `${value.id} ${level} ${keyOf(layout)} ${slot} ${stored} ${isKept}`,
+    )
+    return [outer, length, inner, this.extent, ...this.values.keys(), ...stores].join()
   }
 
   private convert({ node, layout, isLoad, args: terms }: Term, over: Store['level']): Value {
@@ -136,8 +148,9 @@ export class KernelBuilder {
       stride: 0,
       ...fields,
     }
-    const { kind, type, name, slot, level, layout, stride } = value
-    const key = `${kind} ${type} ${name} ${slot} ${level} ${stride} ${keyOf(layout)} ${args.map((arg) => arg.id)}`
+    const { kind, type, stored, name, slot, level, phase, layout, stride } = value
+    let key = `${kind} ${type} ${stored} ${name} ${slot} ${level} ${phase} ${stride} ${keyOf(layout)}`
+    for (const arg of args) key += ` ${arg.id}`
     if (!this.values.has(key)) this.values.set(key, value)
     return this.values.get(key) as Value
   }

@@ -279,10 +279,10 @@ export function diagonalNumbers(rows: number, columns: number, { device }: Pick<
 export function triangle(op: 'tril' | 'triu', x: Variable, offset: number): Variable {
   if (x.shape.length < 2) throw new RangeError(`${op}: it needs at least two axes, not shape ${showShape(x.shape)}`)
   const [rows, columns] = x.shape.slice(-2)
-  const isKept = (op === 'tril' ? e.le : e.ge)(
-    diagonalNumbers(rows, columns, x),
-    requireInteger(op, 'the offset', offset),
-  )
+  // Counted from the lowest diagonal, each element's number is one view of a ramp.
+  const ramp = positionsAlong([Math.max(0, rows + columns - 1)], 0, x.device)
+  const numbers = readRegion(ramp, { shape: [rows, columns], strides: [-1, 1], offset: rows - 1 })
+  const isKept = (op === 'tril' ? e.le : e.ge)(numbers, requireInteger(op, 'the offset', offset) + rows - 1)
   return e.where(isKept, x, fullLike(x, 0))
 }
 

@@ -20,3 +20,12 @@ test('10,000 pieces are split, stacked and differentiated', async () => {
   const sum = (256 * 9999 * 10_000) / 2
   expect(await script.result()).toEqual([sum, sum, 1234])
 })
+
+test('an array longer than one view of bytes goes to the device and back', async () => {
+  const script = startScript(`
+    const array = new Float32Array(256 * MiB + 2)
+    array.set([1, 2, 3], 256 * MiB - 1)
+    const back = wb.tensor(array).data()
+    console.log(JSON.stringify([back.length - 256 * MiB, ...back.subarray(-4)]))`)
+  expect(await script.result()).toEqual([2, 0, 1, 2, 3])
+})

@@ -1,0 +1,61 @@
+// Tells someone who has run out of memory which variables hold it.
+import { createRequire } from 'node:module'
+import { types } from 'node:util'
+import type { Tensor } from '../tensor/index.js'
+import { RENAMED_PREFIX } from './compiled.js'
+import { isTensor } from './libraries.js'
+import type { Failure } from './traceback.js'
+
+const MOST_NAMES = 5
+/** For each variable, so that a large table of plain data cannot hold up the error. */
+const MOST_VALUES = 250_000
+const NODE_GLOBALS = new Set(Object.getOwnPropertyNames(globalThis))
+
+const require = createRequire(import.meta.url)
+
+/** Runs no getter or trap of the user's. */
+function* partsOf(value: object): Iterable<unknown> {
+  if (types.isMap(value)) yield* Map.prototype.values.call(value)
+  else if (types.isSet(value)) yield* Set.prototype.values.call(value)
+  else if (Array.isArray(value))
+    for (let i = 0; i < value.length; i++) yield Object.getOwnPropertyDescriptor(value, i)?.value
+  else for (const key of Object.keys(value)) yield Object.getOwnPropertyDescriptor(value, key)?.value
+}
+
+function tensorsIn(root: unknown): Tensor[] {
+  const tensors: Tensor[] = []
+  const reached = new Set([root])
+  let left = MOST_VALUES
+  for (const value of reached) {
+    if (typeof value !== 'object' || value === null || types.isProxy(value) || ArrayBuffer.isView(value)) continue
+    if (isTensor(value)) tensors.push(value)
+    else if (!types.isModuleNamespaceObject(value))
+      for (const part of partsOf(value)) {
+        if (left-- <= 0) break
+        if (typeof part === 'object') reached.add(part)
+      }
+  }
+  return tensors
+}
+
+/** Adds the largest variables to an out-of-memory failure. The cell's declarations must have ended. */
+export function nameLargestVariables(failure: Failure): void {
+  const device = failure.name === 'OutOfMemoryError' && /^out of memory on (\S+):/.exec(failure.message)?.[1]
+  if (!device) return
+  const { heldBytes }: typeof import('../tensor/footprint.js') = require('../tensor/footprint.js')
+  const { formatBytes }: typeof import('../engine/memory.js') = require('../engine/memory.js')
+  const largest = Object.getOwnPropertyNames(globalThis)
+    .filter((name) => !NODE_GLOBALS.has(name))
+    .map((name) => {
+      const tensors = tensorsIn(Object.getOwnPropertyDescriptor(globalThis, name)?.value)
+      return { name: name.replace(RENAMED_PREFIX, ''), bytes: heldBytes(tensors, device) }
+    })
+    .filter(({ bytes }) => bytes > 0)
+    .sort((a, b) => b.bytes - a.bytes)
+    .slice(0, MOST_NAMES)
+  if (largest.length === 0) return
+  const list = largest.map(({ name, bytes }) => `${name} (${formatBytes(bytes)})`).join(', ')
+  const note = `. The largest variables are ${list}`
+  failure.message += note
+  failure.traceback[0] += note
+}
