@@ -110,7 +110,8 @@ WB_INLINE i32 topBits(i32 word, i32 count) { return i32(u32(word) >> ((32 - coun
 }  // namespace wb::scalar
 
 #define WB_FLOAT_UNARY(X) \
-  X(exp) X(log) X(sin) X(cos) X(expm1) X(log1p) X(tanh) X(erf) X(erfc) X(sqrt) X(floor) X(ceil) X(round) X(sigmoid) X(decay)
+  X(exp) X(log) X(sin) X(cos) X(expm1) X(log1p) X(tanh) X(erf) X(erfc) \
+  X(sqrt) X(floor) X(ceil) X(round) X(sigmoid) X(decay)
 #define WB_ANY_UNARY(X) X(copy) X(neg) X(abs) X(sign) X(relu) X(sortKey)
 #define WB_FLOAT_BINARY(X) X(div)
 #define WB_INTEGER_BINARY(X) X(quotient)

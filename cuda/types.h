@@ -98,7 +98,9 @@ template <> WB_INLINE f16 narrow<f16, f32>(f32 x) {
 template <class To, class From> WB_INLINE To convert(From x) {
   if constexpr (!isFloat<From> || isFloat<To>) return To(x);
   else if constexpr (isSame<To, u8>) return u8(convert<i32>(x));
-  else return x != x ? To(0) : x >= From(highest<To>()) ? highest<To>() : x <= From(lowest<To>()) ? lowest<To>() : To(x);
+  else
+    return x != x ? To(0) : x >= From(highest<To>()) ? highest<To>()
+         : x <= From(lowest<To>()) ? lowest<To>() : To(x);
 }
 
 }  // namespace wb

@@ -1,4 +1,6 @@
 // Matrix products through OpenBLAS, loaded at run time. It runs on our threads: its own would spin against them.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "cpu/threads.h"
@@ -9,6 +11,8 @@ namespace {
 
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112 };
 constexpr double LEAST_WORK_FOR_A_THREAD = 1 << 18;
+// Each tile packs its own strips of both inputs, which a narrower one would not repay.
+constexpr int64_t LEAST_SIDE = 64;
 
 template <class T> struct Routines {
   void (*gemm)(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
@@ -40,10 +44,13 @@ template <class T> void timesVector(const Routines<T>& blas, bool transposed, in
 
 template <class T> void multiply(const Routines<T>& blas, const Product& p, const T* left, const T* right, T* result) {
   const double work = double(p.batch) * p.rows * p.columns * p.depth;
-  const int64_t threads = std::clamp<double>(work / LEAST_WORK_FOR_A_THREAD, 1, threadCount());
-  // Cut each result into near-square tiles, about one for each thread.
+  // Cut each result into near-square tiles, about one for each processor. OpenBLAS's order of adding depends on a
+  // tile's shape, so this counts the machine's processors, not the threads that may run.
+  static const long processors = std::max(1L, sysconf(_SC_NPROCESSORS_CONF));
+  const int64_t threads = std::clamp<double>(work / LEAST_WORK_FOR_A_THREAD, 1, processors);
   int64_t down = 1, across = 1;
-  while (p.batch * down * across < threads) (p.rows / down >= p.columns / across ? down : across) *= 2;
+  while (p.batch * down * across < threads && std::max(p.rows / down, p.columns / across) >= 2 * LEAST_SIDE)
+    (p.rows / down >= p.columns / across ? down : across) *= 2;
   const int64_t height = (p.rows + down - 1) / down, width = (p.columns + across - 1) / across;
 
   parallelFor(p.batch * down * across, threads, [&](int64_t begin, int64_t end) {

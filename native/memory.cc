@@ -21,7 +21,8 @@ thread_local std::vector<Watched> watched;
 
 void watch(Call call) {
   napi_ref owner;
-  if (napi_create_reference(call.Env(), call[0], 0, &owner) != napi_ok) throw std::invalid_argument("expected an object");
+  if (napi_create_reference(call.Env(), call[0], 0, &owner) != napi_ok)
+    throw std::invalid_argument("expected an object");
   watched.push_back({owner, call[1].As<Napi::Number>().DoubleValue()});
 }
 
@@ -45,6 +46,7 @@ Napi::Value takeCollected(Call call) {
 
 // From this size on, blocks are mapped directly, so that freeing one always returns it to the system.
 constexpr size_t MAPPED_FROM = 1 << 18;
+constexpr size_t HUGE_PAGE = 1 << 21;
 
 Napi::Value hostAllocate(Call call) {
   const size_t bytes = integerOf(call[0]);
@@ -68,6 +70,10 @@ void hostWrite(Call call) {
 
 void hostRead(Call call) {
   const Bytes target = bytesOf(call[1]);
+  // A new array has no pages yet, and taking them 4 KiB at a time costs several times the copy.
+  const uintptr_t first = (uintptr_t(target.data) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+  const uintptr_t end = (uintptr_t(target.data) + target.size) / HUGE_PAGE * HUGE_PAGE;
+  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
   copyInParallel(target.data, addressOf(call[0]), target.size);
 }
 

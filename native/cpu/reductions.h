@@ -56,6 +56,15 @@ template <class Reducer, class T> struct Reduction {
     into = reducer;
   }
 
+  // Adds one element to each of the first `count` lanes.
+  static WB_INLINE void addPartialRun(Reducer& reducer, const T* data, int count, i64 first, f64 setting) {
+    if (count == 0) return;
+    WB_EACH_LANE(lane) {
+      const T x = data[lane];
+      if (lane < count) reducer.add(lane, x, first + lane, setting);
+    }
+  }
+
   // Leaves the whole in lane 0.
   template <int GAP = LANES / 2> static WB_INLINE void mergeLanes(Reducer& reducer, f64 setting) {
 #pragma omp simd
@@ -68,8 +77,7 @@ template <class Reducer, class T> struct Reduction {
     startAll(reducer);
     const i64 whole = length / LANES * LANES;
     addRuns(reducer, row, length / LANES, LANES, 0, LANES, IN_ORDER, setting, fetcher);
-#pragma GCC unroll 1
-    for (i64 i = whole; i < length; i++) reducer.add(i - whole, row[i], i, setting);
+    addPartialRun(reducer, row + whole, length - whole, whole, setting);
     mergeLanes(reducer, setting);
     return reducer.finish(0, length, setting);
   }

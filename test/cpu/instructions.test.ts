@@ -19,7 +19,7 @@ const worst = (name) =>
   wb.tensor(inputs)[name]().data().reduce((most, y, i) => Math.max(most, ulpsOff(y, Math[name](inputs[i]))), 0)
 console.log(JSON.stringify(['exp', 'log', 'log1p'].map(worst)))`
 
-/** Digests of results that need no math function, and of some that do. */
+/** Digests of results that need no math function, and of some that need one or OpenBLAS. */
 const DIGESTS = `
 import { createHash } from 'node:crypto'
 const digestOf = (tensor) => createHash('sha1').update(tensor.data()).digest('hex')
@@ -33,7 +33,7 @@ const exact = [
   wb.where(x.gt(0), x, 1), x.flatten().argsort(), x.topk(5).indices, whole.bincount(),
   wb.zeros([1000]).scatter(0, whole, x.flatten()), x.take(whole.slice([0, 999])),
 ]
-const rounded = [x.softmax(), x.softmax(0), x.logsumexp(), x.exp().log1p()]
+const rounded = [x.softmax(), x.softmax(0), x.logsumexp(), x.exp().log1p(), x.matmul(x.T.slice(null, [0, 99]))]
 console.log(JSON.stringify({ exact: exact.map(digestOf), rounded: rounded.map(digestOf) }))`
 
 describe.each(['portable', 'avx2', 'avx512'])('with at most %s instructions', (instructions) => {

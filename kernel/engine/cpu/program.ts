@@ -73,7 +73,7 @@ class Writer {
     if (streams) {
       this.open('row')
       for (const reduce of reduces) stage('start', reduce, [])
-      // The tiles of the last pass are gone, so this one computes again what it needs.
+      // The tiles of the last pass are gone, so this one recalls or computes again what it needs.
       this.inTile = new Map()
     }
     this.open('element')
@@ -106,13 +106,10 @@ class Writer {
     if (value.source) throw new Error(`${value.name}: CUDA code needs a GPU, but its tensors are on the CPU`)
     const { kind, name, level, slot, stored, stride } = value
     const half = HALF_OF[name]
-    if (half)
-      return this.convert(
-        'widenHalves',
-        half,
-        level,
-        this.convert('narrowToHalves', half, level, this.at(level, value.args[0])),
-      )
+    if (half) {
+      const narrowed = this.convert('narrowToHalves', half, level, this.at(level, value.args[0]))
+      return this.convert('widenHalves', half, level, narrowed)
+    }
     const { loop, args, layout } = callOf(value, this.cut)
     const inputs = args.map((arg) => this.at(level, arg))
     const register = this.emit(loop, level, inputs, { slot, layout, setting: stride })
