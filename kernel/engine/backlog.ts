@@ -65,7 +65,7 @@ export class Backlog {
    * nothing else consumed, with `requested` in the batch that runs last. Most such results of a long loop are
    * already garbage, so each batch is small enough to be swept before the next needs the room.
    */
-  drain(requested: readonly Node[]): Node[][] {
+  drain(requested: readonly Node[], slack: number): Node[][] {
     const { results } = this
     this.abandon()
 
@@ -73,13 +73,14 @@ export class Backlog {
     let batch = requested.filter(isPending)
     for (const node of batch) markPending(node, mark)
     const batches = [batch]
+    const room = Math.min(BATCH_BYTES, slack)
     let bytes = 0
     let group = -1
     for (let i = results.length - 1; i >= 0; i--) {
       const node = results[i]
       if (node.mark === mark || !isPending(node)) continue
       markPending(node, mark)
-      if (bytes > 0 && bytes + node.bytes > BATCH_BYTES && node.bytes > NEGLIGIBLE_BYTES && node.group !== group) {
+      if (bytes > 0 && bytes + node.bytes > room && node.bytes > NEGLIGIBLE_BYTES && node.group !== group) {
         batch = []
         batches.push(batch)
         bytes = 0

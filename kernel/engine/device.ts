@@ -55,7 +55,10 @@ export class Device {
   flush(requested: readonly Node[]): void {
     uninterrupted(() => {
       const checks = this.backlog.takeChecks()
-      const batches = this.backlog.drain(requested.map((node) => node.base))
+      const batches = this.backlog.drain(
+        requested.map((node) => node.base),
+        this.memory.slack,
+      )
       for (let batch = batches.pop(); batch; batch = batches.pop()) this.run(batch, batches.length ? NONE : checks)
     })
   }
@@ -144,7 +147,7 @@ export class Device {
     if (entry && matchesDescription(entry.description)) return entry.plan
     this.scheduled++
     const description = copyDescription()
-    const plan = new Plan(schedule(structure, this.backend), this.backend, this.memory)
+    const plan = new Plan(schedule(structure, this.backend, this.memory.slack), this.backend, this.memory)
     this.plans.set(structure.hash, { description, plan }, { size: structure.nodes.length })
     return plan
   }

@@ -48,7 +48,8 @@ export class Memory {
   cached = 0
   peak = 0
   private readonly limit: number
-  private readonly slack: number
+  /** How many bytes may be spent on going faster: dead tensors not yet swept, or intermediates held to fuse. */
+  readonly slack: number
   private readonly spare = new Map<number, number[]>()
   private activity = 0
   private idleTimer: NodeJS.Timeout | undefined

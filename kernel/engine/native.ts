@@ -57,9 +57,8 @@ export interface Addon {
   /** Host memory that kernels can reach at the same address. It is never freed. */
   cudaMapHostMemory(bytes: number): { address: number; buffer: ArrayBuffer }
   cudaAwaitFlag(address: number, value: number): void
-  cudaLoadModule(cubin: Uint8Array): number
-  cudaUnloadModule(module: number): void
-  cudaFunction(module: number, name: string): number
+  /** The kernel stays loaded for as long as `module` lives. */
+  cudaLoadKernel(cubin: Uint8Array, name: string): { module: Handle; kernel: number }
   cudaPrepareLaunch(kernel: number, threads: number, sharedBytes: number): void
   cudaLaunch(packed: Uint8Array): void
   cudaCreateEvent(): number

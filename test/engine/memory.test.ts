@@ -43,16 +43,19 @@ test('a kept loss holds one number, not its step', () => {
   expect(grown).toBeLessThanOrEqual(512)
 })
 
-test('results that a long unread loop has dropped are freed while its plan runs', () => {
+test.each([
   // Each result is a sixteenth of the table, so it is stored in place of a recipe that would pin the table.
-  const last = resultOf(
-    `const table = wb.ones([16, MiB / 4]); wb.eval(table)
+  ['results that it has dropped', 'x = table.add(x).max(0)', 100],
+  ['the terms of a running sum', 'x = x.add(table.slice(0).cumsum(0))', 100 * 2 ** 18],
+  ['gradients that nobody reads', 'w.zeroGrad(); w.mul(i).sum().backward(); x = w.grad', 99],
+])('a long unread loop does not hold %s', (_, step, last) => {
+  const script = `
+    const table = wb.ones([16, MiB / 4]); wb.eval(table)
+    const w = wb.ones([MiB / 4], { requiresGrad: true })
     let x = wb.zeros([MiB / 4])
-    for (let i = 0; i < 200; i++) x = table.add(x).max(0)
-    console.log(x.max().item())`,
-    { WARPBOOK_MEMORY_LIMIT: '48MiB' },
-  )
-  expect(last).toBe(200)
+    for (let i = 0; i < 100; i++) { ${step} }
+    console.log(x.max().item())`
+  expect(resultOf(script, { WARPBOOK_MEMORY_LIMIT: '32MiB' })).toBe(last)
 })
 
 test('running out of memory is an error that loses nothing', () => {

@@ -5,7 +5,7 @@ import type { Node } from '../graph.js'
 import { dense, keyOf, layoutOf, reach } from '../layout.js'
 import { type Backend, type Space, sizeOf } from '../work.js'
 import { type Group, groupsOf, inRunningOrder, merge, windowOf } from './groups.js'
-import { runsAlone } from './roots.js'
+import { awaitsTooMuch, runsAlone } from './roots.js'
 import type { Task, Term } from './tasks.js'
 
 const MAX_TERMS = 192
@@ -38,6 +38,15 @@ function isSmallEnough(tasks: readonly Task[]): boolean {
       terms.add(term)
     }
   return terms.size <= MAX_TERMS && loads <= MAX_LOADS && tasks.filter((task) => task.space).length <= MAX_REDUCTIONS
+}
+
+function fitsMemory(tasks: readonly Task[], slack: number): boolean {
+  const awaited = new Set<Node>()
+  for (const { loads } of tasks) for (const { node } of loads) if (!node.storage) awaited.add(node)
+  for (const { node } of tasks) awaited.delete(node)
+  const sizes = [...awaited].map(({ bytes }) => bytes)
+  const total = sizes.reduce((sum, bytes) => sum + bytes, 0)
+  return !awaitsTooMuch(total, Math.max(0, ...sizes), slack)
 }
 
 /** True if each task reads the others only at the element or row that the kernel is then working on. */
@@ -98,7 +107,7 @@ function pairsOf(tasks: readonly Task[], taskOf: ReadonlyMap<Node, Task>): Pair[
 }
 
 /** Gives the groups in an order in which they can run. */
-export function fuse(tasks: readonly Task[], backend: Backend): Group[] {
+export function fuse(tasks: readonly Task[], backend: Backend, slack: number): Group[] {
   const taskOf = new Map(tasks.map((task) => [task.node, task]))
   const groupOf = groupsOf(tasks)
   const groups = new Set(groupOf.values())
@@ -115,7 +124,7 @@ export function fuse(tasks: readonly Task[], backend: Backend): Group[] {
     if (!window || window.between.length > MAX_TASKS) continue
     const absorbed = [other, ...window.between]
     const joined = tasksIn([into, ...absorbed])
-    if (!canShareKernel(joined, backend)) continue
+    if (!canShareKernel(joined, backend) || !fitsMemory(joined, slack)) continue
     merge(into, absorbed, window)
     into.tasks = joined
     for (const task of joined) groupOf.set(task.node, into)

@@ -121,10 +121,10 @@ function sharedRoots(groups: readonly Group[]): Set<Node> {
   return shared
 }
 
-export function schedule(structure: Structure, backend: Backend): Schedule {
+export function schedule(structure: Structure, backend: Backend, slack: number): Schedule {
   const { nodes } = structure
-  const roots = findRoots(structure)
-  const groups = fuse(tasksOf(roots), backend)
+  const roots = findRoots(structure, slack)
+  const groups = fuse(tasksOf(roots), backend, slack)
   const { kept } = roots
   const written = sharedRoots(groups)
   for (const node of written) if (node.saved) kept.add(node)

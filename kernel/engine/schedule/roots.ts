@@ -12,6 +12,7 @@ const RANDOM_COST = 12
 /** A recipe may keep this many times its own result's bytes alive, in this many buffers. */
 const MAX_PINNED_RATIO = 8
 const MAX_PINNED_BUFFERS = 64
+const MAX_LARGE_INTERMEDIATES = 4
 
 export interface Roots {
   /** Inputs first. */
@@ -25,6 +26,8 @@ interface Estimate {
   /** Ops and loads, and those of them that differ from element to element. */
   readonly all: number
   readonly varying: number
+  /** Of the intermediates that it loads. */
+  readonly awaitedBytes: number
   /** It is an elementwise function of a pending reduction. */
   readonly followsRows: boolean
 }
@@ -32,6 +35,13 @@ interface Estimate {
 const FUSED_KINDS = new Set(['constant', 'iota', 'random', 'view', 'op', 'cast', 'gather', 'check', 'reduce'])
 
 export const runsAlone = ({ op }: Node): boolean => !FUSED_KINDS.has(op.kind)
+
+/**
+ * Every intermediate that a kernel loads is in memory at once. Fusing a whole running sum of matrix products would
+ * take many times the memory that adding them in turn does.
+ */
+export const awaitsTooMuch = (bytes: number, largest: number, slack: number): boolean =>
+  bytes > Math.max(slack, MAX_LARGE_INTERMEDIATES * largest)
 
 /** The inputs that a node needs to find in memory. */
 export function storedInputsOf(node: Node): readonly Node[] {
@@ -65,7 +75,7 @@ function keepPinning(pending: readonly Node[], kept: Set<Node>): void {
   }
 }
 
-export function findRoots({ nodes, wanted }: Structure): Roots {
+export function findRoots({ nodes, wanted }: Structure, slack: number): Roots {
   const pending = nodes.filter((node) => !node.storage).sort((a, b) => a.serial - b.serial)
   const kept = new Set(nodes.slice(0, wanted))
   keepReused(pending, kept)
@@ -79,7 +89,12 @@ export function findRoots({ nodes, wanted }: Structure): Roots {
 
   const estimates = new Map<Node, Estimate>()
   const estimateOf = (node: Node): Estimate =>
-    (!roots.has(node) && estimates.get(node)) || { all: 1, varying: +(node.size > 1), followsRows: followsRows(node) }
+    (!roots.has(node) && estimates.get(node)) || {
+      all: 1,
+      varying: +(node.size > 1),
+      awaitedBytes: node.storage ? 0 : node.bytes,
+      followsRows: followsRows(node),
+    }
   const followsRows = (node: Node): boolean =>
     !node.storage && (node.op.kind === 'reduce' || (estimates.get(node)?.followsRows ?? false))
   for (const node of pending) {
@@ -91,9 +106,12 @@ export function findRoots({ nodes, wanted }: Structure): Roots {
     const own = kind === 'view' || kind === 'constant' ? 0 : kind === 'random' ? RANDOM_COST : 1
     const inputs = node.inputs.map(estimateOf)
     const all = inputs.reduce((sum, input) => sum + input.all, own)
-    if (all > MAX_INLINED_COST) roots.add(node)
+    const awaitedBytes = inputs.reduce((sum, input) => sum + input.awaitedBytes, 0)
+    const isJoin = kind === 'op' && inputs.filter((input) => input.awaitedBytes > 0).length > 1
+    if (all > MAX_INLINED_COST || (isJoin && awaitsTooMuch(awaitedBytes, node.bytes, slack))) roots.add(node)
     estimates.set(node, {
       all,
+      awaitedBytes,
       varying: node.size > 1 ? inputs.reduce((sum, input) => sum + input.varying, own) : 0,
       followsRows: (kind === 'op' || kind === 'cast') && inputs.some((input) => input.followsRows),
     })
