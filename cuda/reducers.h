@@ -109,8 +109,10 @@ template <class T, int N, bool LARGEST> struct ExtremePosition {
   }
   WB_INLINE void merge(int lane, const ExtremePosition& other, int from, f64) {
     const T x = other.best[from];
-    if (other.position[from] < position[lane] ? !beats(best[lane], x) : beats(x, best[lane]))
-      best[lane] = x, position[lane] = other.position[from];
+    const i64 at = other.position[from];
+    const bool wins = beats(x, best[lane]) | ((at < position[lane]) & !beats(best[lane], x));
+    best[lane] = wins ? x : best[lane];
+    position[lane] = wins ? at : position[lane];
   }
   WB_INLINE i64 finish(int lane, i64, f64) const { return position[lane]; }
 };
@@ -234,18 +236,19 @@ template <class T, int N> struct variance {
   }
   WB_INLINE void merge(int lane, const variance& other, int from, f64) {
     const f64 mine = count[lane], theirs = other.count[from], both = mine + theirs;
+    // An origin that is an outlier costs log2(count) bits, which float32 results can spare. For float64 the origin
+    // moves to the mean instead, at the price of some divisions.
+    if constexpr (isSame<T, f32>) {
+      const f64 kept = mine == 0 ? other.origin[from] : origin[lane];
+      const f64 apart = theirs == 0 ? 0 : other.origin[from] - kept, moved = other.distances[from] + theirs * apart;
+      squares[lane] += other.squares[from] + apart * (other.distances[from] + moved);
+      count[lane] = both, origin[lane] = kept, distances[lane] += moved;
+      return;
+    }
     if (theirs == 0) return;
     if (mine == 0) {
       count[lane] = theirs, origin[lane] = other.origin[from];
       distances[lane] = other.distances[from], squares[lane] = other.squares[from];
-      return;
-    }
-    // An origin that is an outlier costs log2(count) bits, which float32 results can spare. For float64 the origin
-    // moves to the mean instead, at the price of some divisions.
-    if constexpr (isSame<T, f32>) {
-      const f64 apart = other.origin[from] - origin[lane], moved = other.distances[from] + theirs * apart;
-      squares[lane] += other.squares[from] + apart * (other.distances[from] + moved);
-      count[lane] = both, distances[lane] += moved;
       return;
     }
     const f64 myMean = distances[lane] / mine;

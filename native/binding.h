@@ -35,9 +35,27 @@ inline Bytes bytesOf(Napi::Value value) {
   return {data, length * itemSizes[type]};
 }
 
-// JavaScript owns the object, and its collection deletes it.
+inline napi_ref weakReferenceTo(Napi::Value owner) {
+  napi_ref reference;
+  if (napi_create_reference(owner.Env(), owner, 0, &reference) != napi_ok) throw std::invalid_argument("expected an object");
+  return reference;
+}
+
+inline bool isAlive(Napi::Env env, napi_ref reference) {
+  const Napi::HandleScope scope(env);
+  napi_value owner = nullptr;
+  napi_get_reference_value(env, reference, &owner);
+  return owner != nullptr;
+}
+
+// Calls `release` some time after `owner` has been collected, even if the event loop never turns.
+void releaseAfter(Napi::Value owner, std::function<void()> release);
+
+// JavaScript owns the object.
 template <class T> Napi::Value handleOf(Call call, T* object) {
-  return Napi::External<T>::New(call.Env(), object, [](Napi::Env, T* dead) { delete dead; });
+  const auto handle = Napi::External<T>::New(call.Env(), object);
+  releaseAfter(handle, [object] { delete object; });
+  return handle;
 }
 template <class T> T& objectOf(Napi::Value value) { return *value.As<Napi::External<T>>().Data(); }
 

@@ -164,21 +164,25 @@ void cudaAwaitFlag(Call call) {
   }
 }
 
-Napi::Value cudaLoadModule(Call call) {
-  Handle module;
-  check(cuModuleLoadData(&module, bytesOf(call[0]).data));
-  return numberOf(call, module);
-}
+struct Module {
+  Handle handle = nullptr;
+  // Its launches may still be queued. After a crash there is nothing to unload, and others are told of it.
+  ~Module() noexcept(false) {
+    queue->push([handle = handle] {
+      if (handle && cuStreamSynchronize(queuedOn) == 0) cuModuleUnload(handle);
+    });
+  }
+};
 
-void cudaUnloadModule(Call call) {
-  check(cuStreamSynchronize(stream()));
-  check(cuModuleUnload(addressOf(call[0])));
-}
-
-Napi::Value cudaFunction(Call call) {
+Napi::Value cudaLoadKernel(Call call) {
+  Module* module = new Module;
+  auto loaded = Napi::Object::New(call.Env());
+  loaded.Set("module", handleOf(call, module));
   Handle function;
-  check(cuModuleGetFunction(&function, addressOf(call[0]), textOf(call[1]).c_str()));
-  return numberOf(call, function);
+  check(cuModuleLoadData(&module->handle, bytesOf(call[0]).data));
+  check(cuModuleGetFunction(&function, module->handle, textOf(call[1]).c_str()));
+  loaded.Set("kernel", numberOf(call, function));
+  return loaded;
 }
 
 // Launches are checked later, on another thread, so one that the driver would refuse has to be found here.
@@ -249,9 +253,7 @@ void exposeDriver(Napi::Object exports) {
   WB_EXPOSE(cudaSynchronize);
   WB_EXPOSE(cudaMapHostMemory);
   WB_EXPOSE(cudaAwaitFlag);
-  WB_EXPOSE(cudaLoadModule);
-  WB_EXPOSE(cudaUnloadModule);
-  WB_EXPOSE(cudaFunction);
+  WB_EXPOSE(cudaLoadKernel);
   WB_EXPOSE(cudaPrepareLaunch);
   WB_EXPOSE(cudaLaunch);
   WB_EXPOSE(cudaCreateEvent);

@@ -19,20 +19,12 @@ struct Watched {
 };
 thread_local std::vector<Watched> watched;
 
-void watch(Call call) {
-  napi_ref owner;
-  if (napi_create_reference(call.Env(), call[0], 0, &owner) != napi_ok)
-    throw std::invalid_argument("expected an object");
-  watched.push_back({owner, call[1].As<Napi::Number>().DoubleValue()});
-}
+void watch(Call call) { watched.push_back({weakReferenceTo(call[0]), call[1].As<Napi::Number>().DoubleValue()}); }
 
 Napi::Value takeCollected(Call call) {
   std::vector<double> ids;
   const auto isCollected = [&](const Watched& entry) {
-    Napi::HandleScope scope(call.Env());
-    napi_value owner = nullptr;
-    napi_get_reference_value(call.Env(), entry.owner, &owner);
-    if (owner) return false;
+    if (isAlive(call.Env(), entry.owner)) return false;
     napi_delete_reference(call.Env(), entry.owner);
     ids.push_back(entry.id);
     return true;

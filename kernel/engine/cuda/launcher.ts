@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache'
 import { product } from '../arithmetic.js'
 import type { ComputeType } from '../dtype.js'
-import { addon } from '../native.js'
+import { type Addon, addon } from '../native.js'
 import type { Routine } from '../work.js'
 import type { Address, Command, FixedBuffer, Launch } from './commands.js'
 import { compileCached } from './compiler.js'
@@ -13,9 +13,7 @@ const MAX_IDLE_MODULES = 512
 const HEADER_BYTES = 40
 const TWO_TO_32 = 2 ** 32
 
-interface Module {
-  readonly kernel: number
-}
+type Module = ReturnType<Addon['cudaLoadKernel']>
 
 interface Patch {
   readonly at: number
@@ -36,15 +34,8 @@ function clearRunner({ clear: { from, offset }, bytes }: Exclude<Command, Launch
 }
 
 export class Launcher {
+  /** A module lives while this cache or some plan refers to it. */
   private readonly modules = new LRUCache<string, Module>({ max: MAX_IDLE_MODULES })
-  // A module lives while this cache or some plan refers to it.
-  private readonly unloader = new FinalizationRegistry<number>((module) => {
-    try {
-      addon().cudaUnloadModule(module)
-    } catch {
-      // The context is gone, and the module with it; whoever next uses the GPU is told.
-    }
-  })
 
   constructor(
     private readonly capability: number,
@@ -71,9 +62,7 @@ export class Launcher {
     const modules = new Map([...entries.keys()].map((source) => [source, this.modules.get(source)]))
     const missing = [...entries.keys()].filter((source) => !modules.get(source))
     for (const [i, cubin] of compileCached(missing, this.capability).entries()) {
-      const handle = addon().cudaLoadModule(cubin)
-      const module = { kernel: addon().cudaFunction(handle, entries.get(missing[i]) as string) }
-      this.unloader.register(module, handle)
+      const module = addon().cudaLoadKernel(cubin, entries.get(missing[i]) as string)
       for (const cache of [this.modules, modules]) cache.set(missing[i], module)
     }
     return modules
