@@ -42,7 +42,9 @@ function reportUncaught(error: unknown): void {
 
 function bundleOf(value: unknown): Bundle | undefined {
   if (value === undefined) return undefined
-  const displaysItself = isTensor(value) || Symbol.for('Jupyter.display') in Object(value)
+  // The tensor module's reports, such as a profile, are plain objects with a tag of their own.
+  const isReport = Object.hasOwn(Object(value), Symbol.toStringTag) && loadedTensors !== undefined
+  const displaysItself = isTensor(value) || isReport || Symbol.for('Jupyter.display') in Object(value)
   const rich = displaysItself ? loadDisplays().bundleOf(value) : undefined
   return rich ?? { data: { 'text/plain': inspect(value) }, metadata: {} }
 }

@@ -6,15 +6,17 @@ export type RouterChannel = 'shell' | 'control' | 'stdin'
 
 /** With no timeout a send never waits, so sends cannot overlap; with no high-water mark none is dropped. */
 const OPTIONS = { sendTimeout: 0, sendHighWaterMark: 0, linger: 500 }
+/** A client that reconnects keeps its identity, and would get no replies while its old connection lingers. */
+const ROUTER_OPTIONS = { ...OPTIONS, handover: true }
 
 /** A kernel's five sockets. It answers the heartbeat by itself. */
 export class Sockets {
   private readonly wire: Wire
   private readonly sockets = {
-    shell: new Router(OPTIONS),
-    control: new Router(OPTIONS),
-    stdin: new Router(OPTIONS),
-    hb: new Router(OPTIONS),
+    shell: new Router(ROUTER_OPTIONS),
+    control: new Router(ROUTER_OPTIONS),
+    stdin: new Router(ROUTER_OPTIONS),
+    hb: new Router(ROUTER_OPTIONS),
     iopub: new Publisher(OPTIONS),
   }
 
