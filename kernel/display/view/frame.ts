@@ -40,9 +40,17 @@ export function logTicks(low: number, high: number): number[] {
   return values.map(Number).filter((value) => value >= low && value <= high)
 }
 
+/** In digits' widths. The kernel has no fonts to measure, so it goes by the kind of character. */
+function widthOf(label: string): number {
+  const widths = [...label].slice(0, MAX_LABEL_CHARACTERS).map((character) => {
+    if (/[mwMW@%]/.test(character) || character >= '\u2e80') return 1.7
+    return /\p{Lu}/u.test(character) ? 1.25 : 1
+  })
+  return widths.reduce((sum, width) => sum + width, 0)
+}
+
 export function labelWidth(labels: readonly string[]): number {
-  const longest = labels.reduce((most, label) => Math.max(most, label.length), 0)
-  return Math.ceil(Math.min(longest, MAX_LABEL_CHARACTERS) * CHARACTER_WIDTH) + 8
+  return Math.ceil(labels.reduce((most, label) => Math.max(most, widthOf(label)), 0) * CHARACTER_WIDTH) + 8
 }
 
 function tickLabel(text: string, style: string): Markup {

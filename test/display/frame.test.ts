@@ -1,0 +1,11 @@
+import { expect, test } from 'vitest'
+import { labelWidth } from '../../kernel/display/view/frame.js'
+
+// The advances of DejaVu Sans at 11 px, and of full-width characters.
+test.each([
+  ['common', 48],
+  ['WOMEN', 45],
+  ['日本語のラベル', 77],
+])('there is room for %s', (label, pixels) => {
+  expect(labelWidth(['a', label])).toBeGreaterThanOrEqual(pixels + 4)
+})
