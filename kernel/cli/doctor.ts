@@ -42,10 +42,9 @@ function check(name: string, attempt: () => unknown, isNeeded = true): boolean {
   }
 }
 
-function visibleGpus(): string {
-  // With none to open, this throws the message that says where they went.
-  if (!hasUsableGpu()) openGpu(0)
-  return `${counted(addon().cudaCountDevices(), 'GPU')} visible`
+function openChosenGpu(): string {
+  const { device } = deviceInfo('cuda')
+  return `${counted(addon().cudaCountDevices(), 'GPU')} visible, and ${device} opens`
 }
 
 /** Gives whether nothing stands in the way of the chosen device. */
@@ -67,10 +66,12 @@ function checkCuda(): boolean {
     if (!hasDriver()) openGpu(0)
   }
   if (!check('Driver', startDriver, mayUseGpu)) return !mayUseGpu
-  check('GPUs', visibleGpus, insistsOnGpu)
+  const isOpen = check('GPUs', openChosenGpu, hasGpu ? mayUseGpu : insistsOnGpu)
   if (!hasGpu) return !insistsOnGpu
-  const libraries = [check('NVRTC', () => `version ${loadNvrtc()}`, mayUseGpu), check('cuBLAS', loadCublas, mayUseGpu)]
-  return !mayUseGpu || libraries.every(Boolean)
+  const compiles = check('NVRTC', () => `version ${loadNvrtc()}`, mayUseGpu)
+  // cuBLAS starts on whichever GPU is open.
+  const multiplies = isOpen && check('cuBLAS', loadCublas, mayUseGpu)
+  return !mayUseGpu || (compiles && multiplies)
 }
 
 function compute(): string {

@@ -4,10 +4,10 @@ import { createRequire } from 'node:module'
 import { availableParallelism } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { loadBlas } from '../engine/cpu/backend.js'
-import { loadCublas } from '../engine/cuda/backend.js'
 import { loadNvrtc } from '../engine/cuda/compiler.js'
-import { hasDriver } from '../engine/cuda/driver.js'
-import { addonPath } from '../engine/native.js'
+import { cudaLibrary, hasDriver } from '../engine/cuda/driver.js'
+import { loadFirst } from '../engine/libraries.js'
+import { addon, addonPath } from '../engine/native.js'
 import { run, succeeds } from './programs.js'
 import { installWheels, venv } from './python.js'
 
@@ -32,10 +32,13 @@ function isMissing(load: () => unknown): boolean {
   }
 }
 
+/** The engine's loader also starts cuBLAS, which would hold memory on the GPU for as long as `warpbook lab` runs. */
+const findCublas = (): void => loadFirst(cudaLibrary('libcublasLt.so.13'), addon().openLibrary, '')
+
 /** `compiles` asks for NVRTC even with no GPU, as the tests do. */
 export function fetchLibraries(compiles: boolean): void {
   const hasGpu = process.env.WARPBOOK_DEVICE !== 'cpu' && hasDriver()
   if (isMissing(loadBlas)) installWheels(['openblas'])
   if ((hasGpu || compiles) && isMissing(loadNvrtc)) installWheels(['nvrtc'])
-  if (hasGpu && isMissing(loadCublas)) installWheels(['cublas'])
+  if (hasGpu && isMissing(findCublas)) installWheels(['cublas'])
 }

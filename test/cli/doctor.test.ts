@@ -63,7 +63,11 @@ describe.runIf(canBuildStub)('with a stub driver', () => {
     ['awaiting a reboot', { STUB_INIT_STATUS: '803' }, /FAIL +Driver .*DRIVER_MISMATCH.*reboot/],
     ['hidden', { CUDA_VISIBLE_DEVICES: '' }, /note +GPUs .*CUDA_VISIBLE_DEVICES is ''.*\nok +Device +computes on cpu/],
     ['hidden but wanted', { CUDA_VISIBLE_DEVICES: '', WARPBOOK_DEVICE: 'cuda' }, /FAIL +GPUs .*sees 0 GPUs/],
-    ['working', {}, /ok +GPUs +2 GPUs visible\n\w+ +NVRTC .*\n\w+ +cuBLAS /s],
+    [
+      'short of a card',
+      { WARPBOOK_DEVICE: 'cuda:2' },
+      /FAIL +GPUs +There is no cuda:2: the driver sees 2 GPUs.*\n\w+ +NVRTC/,
+    ],
   ])('%s', async (_, env, expected) => {
     expect((await doctor({ ...stub, ...env })).output).toMatch(expected)
   })

@@ -38,7 +38,13 @@ test('its types check, and its vitest helper runs a notebook', async () => {
 test('with only a driver, install fetches NVRTC and cuBLAS', async () => {
   const driver = { WARPBOOK_LIBRARY_PATH: buildStubDriver(join(folder, 'driver')), WARPBOOK_DEVICE: '' }
   expect(await attempt('npx', ['warpbook', 'install'], driver)).toMatchObject({ status: 0 })
-  expect((await attempt('npx', ['warpbook', 'doctor'], driver)).output).toMatch(/ok +NVRTC.*\nok +cuBLAS/)
+  expect((await attempt('npx', ['warpbook', 'doctor'], driver)).output).toMatch(/ok +NVRTC/)
+  // cuBLAS starts only on a real GPU, so this shows just that it is there and loads.
+  const script = `import { loadFirst } from './node_modules/warpbook/dist/engine/libraries.js'
+    import { cudaLibrary } from './node_modules/warpbook/dist/engine/cuda/driver.js'
+    import { addon } from './node_modules/warpbook/dist/engine/native.js'
+    loadFirst(cudaLibrary('libcublasLt.so.13'), addon().openLibrary, 'cuBLAS is missing')`
+  await run('node', '--input-type=module', '-e', script)
 })
 
 test('lab opens JupyterLab, which it fetches if there is none', expectLabToServeWarpbook)
