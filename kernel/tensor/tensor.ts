@@ -178,7 +178,7 @@ export class Tensor {
     if (hint === 'string') return this.toString()
     throw new TypeError(
       'operators on tensors work only in notebook cells: use .add(), .sub(), .mul(), .div(), .mod(), .pow(), .neg(), ' +
-        '.lt(), .le(), .gt() or .ge(), or .item() for the number',
+        '.lt(), .le(), .gt() or .ge(), or .item() for the number. For text, use String(t) or a template string',
     )
   }
 

@@ -1,0 +1,3 @@
+import { fuzzParsers } from '../faults/fuzz.js'
+
+fuzzParsers(2, 5000)
