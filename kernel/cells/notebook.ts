@@ -11,7 +11,7 @@ import { nameLargestVariables } from './largest.js'
 import { isTensor, loadDisplays, loadedTensors, loadTensors } from './libraries.js'
 import { CellLink, cellArguments } from './link.js'
 import { operators } from './operators.js'
-import { currentFrontEnd, enterRun, type FrontEnd, type Run, setLatestRun } from './run.js'
+import { currentFrontEnd, enterRun, type FrontEnd, hideRun, type Run, setLatestRun } from './run.js'
 import { type Failure, failureOf, mapStacksToCells, rejectionOf, rememberCell } from './traceback.js'
 import { beginDeclarations, defineLazy, endDeclarations, peek } from './variables.js'
 
@@ -42,6 +42,7 @@ function reportUncaught(error: unknown): void {
 
 function bundleOf(value: unknown): Bundle | undefined {
   if (value === undefined) return undefined
+  hideRun(value)
   // The tensor module's reports, such as a profile, are plain objects with a tag of their own.
   const isReport = Object.hasOwn(Object(value), Symbol.toStringTag) && loadedTensors !== undefined
   const displaysItself = isTensor(value) || isReport || Symbol.for('Jupyter.display') in Object(value)

@@ -24,6 +24,8 @@ export interface Run {
   interrupted: boolean
 }
 
+const BOOKKEEPING = /^(?:kResourceStore|(?:trigger_)?async_id_symbol|asyncId|triggerId)$/
+
 const runs = new AsyncLocalStorage<Run>()
 let latest: Run | undefined
 
@@ -44,4 +46,12 @@ export function currentFrontEnd(): FrontEnd | undefined {
 export function enterRun<T>(run: Run, action: () => T): T {
   // A terminated `action` never restores the store, so the store goes on a resource that nothing else uses.
   return new AsyncResource('WarpbookRun').runInAsyncScope(() => runs.run(run, action))
+}
+
+/** Node 20 keeps a promise's or a timer's run on the object itself, where printing it would show the kernel's insides. */
+export function hideRun(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return
+  for (const key of Object.getOwnPropertySymbols(value)) {
+    if (BOOKKEEPING.test(key.description ?? '')) Reflect.defineProperty(value, key, { enumerable: false })
+  }
 }

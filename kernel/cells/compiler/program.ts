@@ -49,6 +49,22 @@ const CHECK_OPTIONS: RawCompilerOptions = {
   declaration: true,
 }
 
+const NUMBER = /(?<![\w$.'"])(?:0x[\da-f_]+|(?:\d[\d_]*\.?|\.\d)[\d_]*(?:e[+-]?[\d_]+)?)(?![\w$])/gi
+/** No number is longer than this when written out. */
+const LONGEST_NUMBER = 25
+
+/**
+ * TypeScript 7.1 panics on sending a tree in which a number, written out, is longer than the text up to its end, as in
+ * `1e9 / n` or `.5`. This puts a harmless number of the same length in its place.
+ */
+function maskEarlyNumbers(text: string): string {
+  const head = text.slice(0, 2 * LONGEST_NUMBER).replace(NUMBER, (number, start: number) => {
+    const fits = String(Number(number.replaceAll('_', ''))).length <= start + number.length
+    return fits ? number : '1.'.padEnd(number.length, '0')
+  })
+  return head + text.slice(head.length)
+}
+
 export interface Transpiled {
   text: string
   sourceMap: string
@@ -108,9 +124,9 @@ export class CellProgram {
 
   /** Parses `text` alone. The tree has no symbols or types. */
   parse(text: string, extension: 'ts' | 'd.ts' | 'js'): SourceFile {
-    const lease = this.api.createSourceFile(join(this.directory, `__parsed.${extension}`), text)
+    const lease = this.api.createSourceFile(join(this.directory, `__parsed.${extension}`), maskEarlyNumbers(text))
     this.spent.push(lease)
-    return lease.sourceFile
+    return Object.defineProperty(lease.sourceFile, 'text', { value: text, configurable: true })
   }
 
   /** Strips types, keeping unused imports since later cells may use them. */
