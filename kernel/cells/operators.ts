@@ -4,7 +4,7 @@ import { isTensor, loadTensors } from './libraries.js'
 export const operators = {
   tensors: loadTensors,
 
-  /** Whether the tensor module should do the operation. Beside a string, a tensor is text as any object is. */
+  /** Whether the tensor module should do the operation. Beside a string, the tensor itself says how to get text. */
   takesTensor(a: unknown, b?: unknown): boolean {
     return (isTensor(a) || isTensor(b)) && typeof a !== 'string' && typeof b !== 'string'
   },

@@ -57,6 +57,7 @@ describe('operators on tensors', () => {
       [5, 8],
     ],
     [['-untyped + 1'], [0, -1]],
+    [['[t].find((x) => [x].map((y) => y > 1).length > 0)'], [1, 2]],
     [
       ['let acc: number | Tensor = 0; for (const x of [t, t]) acc = acc * 2 + x', 'acc as Tensor'],
       [3, 6],
@@ -122,6 +123,8 @@ describe('operators on tensors', () => {
     't > 0 || 1',
     'if ((t > 0).all()) {}',
     'for (; t.eq(0); ) break',
+    '[t].filter((x) => x.sum() > 5)',
+    '[t].some(function (x) { return x.all() })',
   ])('%s names .item()', async (code) => {
     expect((await kernel.run(code)).evalue).toMatch(/not a condition.*\.item\(\).*\.all\(\)/)
   })

@@ -1,6 +1,7 @@
 import {
   type BinaryExpression,
   type Expression,
+  isArrowFunction,
   isBinaryExpression,
   isCallExpression,
   isConditionalExpression,
@@ -8,10 +9,12 @@ import {
   isElementAccessExpression,
   isEnumDeclaration,
   isForStatement,
+  isFunctionLike,
   isIdentifier,
   isIfStatement,
   isPrefixUnaryExpression,
   isPropertyAccessExpression,
+  isReturnStatement,
   isWhileStatement,
   type Node,
   type PrefixUnaryExpression,
@@ -38,6 +41,8 @@ const COMPARISONS = new Map([
 ])
 /** Tensor methods whose result looks like a condition, but is an object and so always true. */
 const PREDICATE_METHODS = new Set('eq ne lt le gt ge and or not all any isNaN isFinite'.split(' '))
+/** Array methods that ask whether their callback's result is true. */
+const SEARCH_METHODS = new Set('filter find findIndex findLast findLastIndex some every'.split(' '))
 
 const WRAPPERS = new Set([
   SyntaxKind.ParenthesizedExpression,
@@ -173,6 +178,15 @@ function holdTarget(edits: Edits, wrapped: Expression): string {
   return target.getText()
 }
 
+/** Whether the function that `node` is, or stands in, is the callback of a method such as `filter`. */
+function isInSearchCallback(node: Node): boolean {
+  const { parent } = node
+  if (!parent) return false
+  if (!isFunctionLike(node)) return isInSearchCallback(parent)
+  if (!isCallExpression(parent) || !isPropertyAccessExpression(parent.expression)) return false
+  return SEARCH_METHODS.has(parent.expression.name.text)
+}
+
 /** Whether the language will ask if `node` is true. */
 function isCondition(node: Node): boolean {
   const { parent } = node
@@ -180,6 +194,7 @@ function isCondition(node: Node): boolean {
   if (isIfStatement(parent) || isWhileStatement(parent) || isDoStatement(parent)) return parent.expression === node
   if (isForStatement(parent) || isConditionalExpression(parent)) return parent.condition === node
   if (isPrefixUnaryExpression(parent)) return parent.operator === SyntaxKind.ExclamationToken
+  if (isReturnStatement(parent) || (isArrowFunction(parent) && parent.body === node)) return isInSearchCallback(parent)
   const isLogical = isBinaryExpression(parent) && ['&&', '||'].includes(parent.operatorToken.getText())
   return isLogical && (parent.left === node || isCondition(parent))
 }
