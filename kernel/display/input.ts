@@ -1,13 +1,13 @@
 // Checks on what users pass to the displays. Plain JavaScript and `any` get past the types.
 import { optionsOf } from '../tensor/arguments.js'
-import { Tensor, tensor } from '../tensor/index.js'
+import { stack, Tensor, tensor } from '../tensor/index.js'
 import { show, showShape } from '../tensor/shape.js'
 
 type NestedNumbers = readonly (number | NestedNumbers)[]
 type NumericArray = Float32Array | Float64Array | Int32Array | Uint8Array
 
-/** A tensor, or numbers to make one from. */
-export type TensorLike = Tensor | NestedNumbers | NumericArray
+/** A tensor, a list of tensors of one shape to stack, or numbers to make one from. */
+export type TensorLike = Tensor | readonly Tensor[] | NestedNumbers | NumericArray
 
 /** Labels for the entries along an axis. A tensor gives its values. */
 export type Labels = readonly (string | number)[] | Tensor
@@ -18,6 +18,9 @@ export function describe(value: unknown): string {
 
 export function toTensor(caller: string, value: TensorLike): Tensor {
   if (value instanceof Tensor) return value
+  if (Array.isArray(value) && value.length > 0 && value.every((item) => item instanceof Tensor)) {
+    return stack(value.map((item) => item.detach()))
+  }
   if (Array.isArray(value)) return tensor(value as number[], { dtype: 'float64', device: 'cpu' })
   if (ArrayBuffer.isView(value)) return tensor(value, { device: 'cpu' })
   throw new TypeError(`${caller}: expected a tensor or an array of numbers, got ${describe(value)}`)

@@ -11,6 +11,10 @@ const pixelsOf = (...args: Parameters<typeof images>) => [
 ]
 const greys = (...args: Parameters<typeof images>) => pixelsOf(...args).filter((_, index) => index % 4 === 0)
 
+test('a list of tensors is a batch', () => {
+  expect(shown([wb.zeros([2, 5]), wb.parameter(wb.ones([2, 5]))]).text).toContain('float32 [2, 2, 5]')
+})
+
 test('black and white depend on the dtype and the range', () => {
   expect(greys(wb.tensor(Uint8Array.of(10, 20), { shape: [1, 2] }))).toEqual([10, 20])
   expect(greys([[0.2, 0.4]])).toEqual([51, 102])
