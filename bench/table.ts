@@ -20,9 +20,9 @@ const rounded = (value: number): string => (value < 100 ? value.toFixed(1) : val
 const geometricMean = (values: number[]): number =>
   Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length)
 
-/** Loose enough for the peers' plain float32 and bfloat16 sums. */
+/** Loose, since PyTorch's own float32 3-norm is half a per cent out, and it rounds log-probabilities to bfloat16. */
 function agrees({ ours, dtype }: Row, peer: Measured): boolean {
-  const tolerance = dtype === 'bfloat16' ? 3e-2 : 2e-3
+  const tolerance = dtype === 'bfloat16' ? 1e-1 : 1e-2
   return ours.samples.every((values, result) => {
     const scale = values.reduce((sum, value) => sum + Math.abs(value), 0) / values.length
     return values.every(

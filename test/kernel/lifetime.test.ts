@@ -101,7 +101,7 @@ test.each([
   [{ JUPYTER_DATA_DIR: 'data' }, ['--prefix', 'a b'], 'a b/share/jupyter'],
 ])('install with %j and %j uses %s', (env, options, expected) => {
   const folder = folderForTest()
-  const { status } = spawnSync(process.execPath, [command, 'install', ...options], {
+  const { status } = spawnSync(process.execPath, [command, 'install', '--no-download', ...options], {
     cwd: folder,
     env: { HOME: folder, ...env },
   })

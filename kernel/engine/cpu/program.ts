@@ -16,6 +16,8 @@ const WIDEST_ITEM = 8
 const STEPS_PER_PASS = 4
 /** From this size on, reading a result's old contents into the cache costs more than having it there saves. */
 const UNCACHED_BYTES = 2 ** 22
+/** An intermediate is read again at once, from a block that was in the cache already. */
+const UNCACHED_INTERMEDIATE_BYTES = 2 ** 24
 const LEAST_UNCACHED_RUN = 256
 /** Up to this many elements, a slab of a costly value is quicker to read back than to compute again. */
 const MOST_KEPT = 2 ** 18
@@ -135,11 +137,15 @@ class Writer {
     if (isInOrder(this.cut, layout)) this.walked.push({ slot, itemBytes: storedBytes[stored], ahead })
   }
 
-  private isUncached({ level, stored, layout: { dims, strides } }: Store): boolean {
+  private isUncached({ level, stored, isKept, layout: { dims, strides } }: Store): boolean {
     const { groups, rows, width, inner } = this.cut
     const run =
       strides.at(-1) === 1 ? Math.min(dims[dims.length - 1], width < inner ? width : groups * rows * width) : 1
-    return level === 'element' && run >= LEAST_UNCACHED_RUN && sizeOf(this.cut) * storedBytes[stored] >= UNCACHED_BYTES
+    return (
+      level === 'element' &&
+      run >= LEAST_UNCACHED_RUN &&
+      sizeOf(this.cut) * storedBytes[stored] >= (isKept ? UNCACHED_BYTES : UNCACHED_INTERMEDIATE_BYTES)
+    )
   }
 
   private recall(value: Value): Register | undefined {
