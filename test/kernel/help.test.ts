@@ -33,6 +33,8 @@ describe('completion', () => {
     ['pick("fas‸")', ['fast']],
     ['import { readFileS‸ } from "node:fs"', ['readFileSync']],
     ['gradT‸', ['gradTable']],
+    ['wb.ones([2]).sum(0, { k‸ })', ['keepDims']],
+    ['heatmap([1], { title: "a", sc‸', ['scale']],
     ['// gree‸', []],
     ['unknown.‸', []],
   ])('%s', async (marked, matches) => {

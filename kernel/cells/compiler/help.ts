@@ -76,6 +76,8 @@ export function complete(program: CellProgram, scope: Scope, code: string, curso
   const entries = (
     languageService.getCompletionsAtPosition(program.file, position, { includeSymbol: isMember })?.entries ?? []
   )
+    // An optional property is listed as `name?`.
+    .map((entry) => (inString ? entry : { ...entry, name: entry.name.replace(/\?$/, '') }))
     .filter(({ name }) => name.toLowerCase().startsWith(folded) && (!name.startsWith('__') || prefix.startsWith('__')))
     .filter(({ name }) => inString || wordBefore(name, name.length) === name)
   // Case is ignored only when nothing matches as typed.
@@ -88,6 +90,8 @@ export function complete(program: CellProgram, scope: Scope, code: string, curso
   const matches = chosen.map(({ name, kind, symbol }) => {
     const match = { text: name, kind: CompletionItemKind[kind ?? CompletionItemKind.Text].toLowerCase() }
     if (chosen.length > MOST_SIGNATURES || inString) return match
+    // A key in an object literal is not the variable of that name.
+    if (!symbol && kind === CompletionItemKind.Field) return match
     const resolved = symbol ?? checker.resolveName(name, SymbolFlags.Value | SymbolFlags.Alias, location)
     if (!resolved) return match
     const target = withoutAlias(checker, resolved)
