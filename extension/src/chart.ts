@@ -46,7 +46,8 @@ function stopsOf({ style, series }: ChartPayload, layout: ChartLayout): Stop[] {
   // Long series keep different points, so each reports its own nearest, and says where that is.
   const nearest = ({ name, x, y }: ChartPayload['series'][number], place: number): string | undefined => {
     const index = least(x.keys(), (candidate: number) => Math.abs(x[candidate] - place))
-    return index === undefined ? undefined : `${name || 'y'}(${formatNumber(x[index], 10)}) = ${precise(y[index])}`
+    if (index === undefined) return undefined
+    return `${name || 'y'}(${formatNumber(x[index], Number.isInteger(x[index]) ? 16 : 10)}) = ${precise(y[index])}`
   }
   return places.map((place) => ({
     left: layout.x(place),

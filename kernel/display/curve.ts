@@ -2,6 +2,8 @@ import { type Series, toFigure } from './view/payload.js'
 
 const MAX_BUCKETS = 560
 const SAVED_DIGITS = 7
+/** A series that varies little is saved to this many digits of its own range, or it would be drawn flat. */
+const RANGE_DIGITS = 4
 
 interface Sample {
   order: number
@@ -27,6 +29,14 @@ function absorb(bucket: Bucket, sample: Sample): void {
 
 function samplesOf({ low, high, nonFinite }: Bucket): Sample[] {
   return [low, high, nonFinite].filter((sample) => sample !== undefined)
+}
+
+function digitsFor(samples: Sample[]): number {
+  const values = samples.map(({ y }) => y).filter(Number.isFinite)
+  const [low, high] = [Math.min(...values), Math.max(...values)]
+  if (!(low < high)) return SAVED_DIGITS
+  const shared = Math.ceil(Math.log10(Math.max(-low, high) / (high - low)))
+  return Math.min(17, Math.max(SAVED_DIGITS, shared + RANGE_DIGITS))
 }
 
 /** A series of any length in bounded memory. It keeps its ends and the extremes of each stretch, so spikes survive. */
@@ -57,10 +67,11 @@ export class Curve {
   toSeries(name: string): Series {
     const ends = this.first && this.last ? [this.first, this.last] : []
     const samples = [...new Set([...ends, ...this.buckets.flatMap(samplesOf)])].sort((a, b) => a.order - b.order)
+    const digits = digitsFor(samples)
     return {
       name,
       x: samples.map(({ x }) => x),
-      y: samples.map(({ y }) => toFigure(Number(y.toPrecision(SAVED_DIGITS)))),
+      y: samples.map(({ y }) => toFigure(Number(y.toPrecision(digits)))),
     }
   }
 

@@ -20,6 +20,19 @@ describe('plot', () => {
     expect(output.text.split('\n')[0]).toBe('a  █▁  x 10 to 20  first 3  last 1  min 1  max 3')
   })
 
+  test('keeps the shape of a series whose range is tiny or vast', () => {
+    const times = [1.7e12, 1.7e12 + 1, 1.7e12 + 2]
+    const output = shown([1e9 + 1, 1e9 + 2, 1e9 + 3], { x: times })
+    expect(output.payload.series[0].y).toEqual([1e9 + 1, 1e9 + 2, 1e9 + 3])
+    expect(output.text).toContain('x 1.7e12 to 1.700000000002e12')
+    expect(shown([1e308, -1e308, 0]).text).toMatch(/^█▁▅ /)
+  })
+
+  test('an empty chart says so, and has no negative counts', () => {
+    expect(shown([]).html).toContain('no points')
+    expect(notebook.run(() => histogram([NaN])).html).not.toContain('>-1<')
+  })
+
   test('a long series keeps its ends and a lone spike in few points', () => {
     const property = fc.property(
       fc.integer({ min: 3, max: 150_000 }),

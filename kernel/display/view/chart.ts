@@ -36,7 +36,8 @@ function domainOf(values: number[], isLog: boolean): [number, number] {
 
 /** Tick labels are exact: a tick at 1000.25 must not read 1000. */
 function formatTick(value: number): string {
-  return Number.isInteger(value) && Math.abs(value) < 1e7 ? formatCount(value) : formatNumber(value, 10)
+  if (!Number.isSafeInteger(value)) return formatNumber(value, 10)
+  return Math.abs(value) < 1e7 ? formatCount(value) : formatNumber(value, 16)
 }
 
 function strokesOf(series: Series, chart: ChartPayload, layout: Pick<ChartLayout, 'x' | 'y'>): Point[][] {
@@ -56,7 +57,7 @@ export function chartLayout(chart: ChartPayload): ChartLayout {
   const xs = chart.series.flatMap((series) => series.x)
   const ys = chart.series.flatMap((series) => series.y.map(Number)).filter((value) => isPlaceable(value, chart))
   // Bars rise from zero, or on a log scale from below a count of one.
-  if (isBars) ys.push(isLog ? 0.5 : 0)
+  if (isBars) ys.push(isLog ? 0.5 : 0, 1)
   const inset = isBars ? 0 : 3
   const x = scaleLinear(domainOf(xs, false), [inset, width - inset])
   const range = [height - inset, inset]
@@ -86,7 +87,10 @@ export function chartLayout(chart: ChartPayload): ChartLayout {
 export function chartMarkup(chart: ChartPayload, { axes }: ChartLayout, marks: Child): Markup {
   const legend = chart.series.flatMap(({ name, y }, index) => {
     if (chart.style === 'bars') return span(MUTED, name)
-    return swatch(seriesColor(index), y.length > 0 ? `${name || 'last'} ${formatNumber(Number(y.at(-1)))}` : name)
+    return swatch(
+      seriesColor(index),
+      y.length > 0 ? `${name || 'last'} ${formatNumber(Number(y.at(-1)))}` : name || 'no points',
+    )
   })
   const rule = (top: number, color: string): Markup =>
     div(`position:absolute;left:0;right:0;top:${px(top)};border-top:1px solid ${color}`)
@@ -111,7 +115,8 @@ function lineText({ name, x, y }: Series): string {
   const length = Math.min(TEXT_WIDTH, values.length)
   const heights = Array.from({ length }, (_, place) => {
     const value = values[Math.round((place * (values.length - 1)) / Math.max(1, length - 1))]
-    return Number.isFinite(value) ? 1 + Math.round((7 * (value - low)) / (high - low || 1)) : 0
+    // Halves, because the width of the range can overflow.
+    return Number.isFinite(value) ? 1 + Math.round(7 * ((value / 2 - low / 2) / (high / 2 - low / 2 || 1))) : 0
   })
   const figures = { first: values[0], last: values[values.length - 1], min: low, max: high }
   return textLine(
