@@ -92,12 +92,4 @@ class Peer:
             loss, labels = jax.jit(jax.value_and_grad(LOSSES[kind])), rows % shape[-1]
             return lambda: loss(x, y, labels)
         forward = jax.jit(FORWARD[kind.removesuffix("().item()")])
-        if not kind.endswith(".item()"):
-            return lambda: forward(x, y)
-
-        def read():
-            total = forward(x, y)
-            total.item()
-            return total
-
-        return read
+        return lambda: forward(x, y)

@@ -149,12 +149,4 @@ class Peer:
             loss, labels = self.compiled(LOSSES[kind]), rows % shape[-1]
             return lambda: with_gradient(x, lambda leaf: loss(leaf, y, labels))
         forward = self.compiled(FORWARD[kind.removesuffix("().item()")])
-        if not kind.endswith(".item()"):
-            return lambda: forward(x, y)
-
-        def read():
-            total = forward(x, y)
-            total.item()
-            return total
-
-        return read
+        return lambda: forward(x, y)

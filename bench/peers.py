@@ -30,10 +30,21 @@ def microseconds(run, wait):
     return statistics.median(1e6 * seconds_for(calls) / calls for _ in range(BATCHES))
 
 
+def reading(run):
+    def read():
+        result = run()
+        result.item()
+        return result
+
+    return read
+
+
 def measure(peer, job):
     run = peer.prepare(job["name"], job["shape"], job["dtype"])
     if run is None:
         return None
+    if job["name"].endswith(".item()"):
+        run = reading(run)
     results = run()
     flats = [result.reshape(-1) for result in (results if isinstance(results, tuple) else (results,))]
     samples = [peer.numbers(flat[:: math.ceil(flat.shape[0] / SAMPLES)]) for flat in flats]

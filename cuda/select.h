@@ -1,7 +1,7 @@
 // A few neighbouring ranks of each row, without sorting it. Entries are ordered by key and then by position. Each end
 // of the range is narrowed a byte at a time until few entries are in doubt; those between the ends are then ranked.
 #pragma once
-#include "types.h"
+#include "prefix.h"
 
 namespace wb {
 
@@ -34,10 +34,9 @@ template <class Key> struct Bucket {
 };
 
 template <class Key> WB_INLINE Bucket<Key> bucketOf(const Key* keys, int length, int rank) {
-  __shared__ int counts[256], warpTotals[8];
+  __shared__ int counts[256];
   __shared__ Bucket<Key> found;
   Bucket<Key> bucket = {{0, 0}, {~Key(0), ~0u}, 0, length};
-  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   for (int which = sizeof(Key) + 3; bucket.size > MOST_IN_DOUBT; which--) {
     counts[threadIdx.x] = 0;
     __syncthreads();
@@ -47,16 +46,7 @@ template <class Key> WB_INLINE Bucket<Key> bucketOf(const Key* keys, int length,
       if (!(entry < bucket.low) && !(bucket.high < entry)) atomicAdd(counts + entry.byte(which), 1);
     }
     __syncthreads();
-    const int count = counts[threadIdx.x];
-    int upTo = count;
-    for (int gap = 1; gap < 32; gap *= 2) {
-      const int before = __shfl_up_sync(~0u, upTo, gap);
-      if (lane >= gap) upTo += before;
-    }
-    if (lane == 31) warpTotals[warp] = upTo;
-    __syncthreads();
-    int below = bucket.below + upTo - count;
-    for (int w = 0; w < warp; w++) below += warpTotals[w];
+    const int count = counts[threadIdx.x], below = bucket.below + countBefore(count);
     if (below <= rank && rank < below + count)
       found = {bucket.low.withByte(which, threadIdx.x), bucket.high.withByte(which, threadIdx.x), below, count};
     __syncthreads();

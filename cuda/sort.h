@@ -1,7 +1,7 @@
 // Stable sorting of rows by unsigned keys, giving positions: a bitonic network for rows that fit a block, and a
 // radix sort from the lowest byte for longer ones.
 #pragma once
-#include "types.h"
+#include "prefix.h"
 
 namespace wb {
 
@@ -97,7 +97,7 @@ template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
   constexpr int KEYS = KEYS_PER_THREAD<Key>, TILE = KEYS * DIGITS, WARPS = DIGITS / 32;
   __shared__ Key sortedKeys[TILE];
   __shared__ u32 sortedPositions[TILE];
-  __shared__ i32 starts[WARPS][DIGITS], shifts[DIGITS], warpTotals[WARPS];
+  __shared__ i32 starts[WARPS][DIGITS], shifts[DIGITS];
   const i64 row = blockIdx.x / job.tiles, tile = blockIdx.x % job.tiles, top = row * job.length;
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, shift = job.shift;
   const int present = min(i64(TILE), job.length - tile * TILE), mine = warp * 32 * KEYS + lane;
@@ -122,15 +122,7 @@ template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
   const int digit = threadIdx.x;
   int count = 0;
   for (int w = 0; w < WARPS; w++) count += starts[w][digit];
-  int upTo = count;
-  for (int gap = 1; gap < 32; gap *= 2) {
-    const int before = __shfl_up_sync(~0u, upTo, gap);
-    if (lane >= gap) upTo += before;
-  }
-  if (lane == 31) warpTotals[warp] = upTo;
-  __syncthreads();
-  int start = upTo - count;
-  for (int w = 0; w < warp; w++) start += warpTotals[w];
+  int start = countBefore(count);
   const i64 cell = (row * DIGITS + digit) * job.tiles + tile;
   shifts[digit] = job.ends[cell] - job.counts[cell] - start;
   for (int w = 0; w < WARPS; w++) {

@@ -30,7 +30,15 @@ const isStale = (output, ...inputs) =>
 
 function buildPackage() {
   run(process.execPath, TSC, '-p', '.')
-  if (isStale('extension/labextension/package.json', 'extension/src', 'kernel/display', 'package-lock.json')) {
+  if (
+    isStale(
+      'extension/labextension/package.json',
+      'extension/src',
+      'kernel/display',
+      'kernel/tensor/decimals.ts',
+      'package-lock.json',
+    )
+  ) {
     console.error('Building the JupyterLab extension')
     run(process.execPath, 'scripts/build-extension.js')
   }

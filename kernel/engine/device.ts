@@ -123,6 +123,8 @@ export class Device {
     uninterrupted(() => {
       this.flush(sources)
       const addresses = sources.map((source) => source.address + byteOffset)
+      // Reading waits for all of it, and reports a crash.
+      if (targets.some((target) => target.length > 0)) this.isBusy = false
       this.faults.readAndConfirm(addresses, targets)
     })
   }

@@ -15,6 +15,8 @@ export function installWheels(groups: readonly string[]): void {
     if (existsSync(receipt) && readFileSync(receipt, 'utf8') === wanted) continue
     if (!existsSync(join(venv, 'bin/pip')))
       run('make a Python environment; Warpbook needs python3 with its venv module', 'python3', ['-m', 'venv', venv])
+    // Otherwise JupyterLab's own scripts would take this package's module type.
+    writeFileSync(join(venv, 'package.json'), '{ "type": "commonjs" }\n')
     console.error(`Installing ${wanted.match(/^[\w-]+/gm)?.join(', ')} into .venv`)
     run(`install the wheels of ${file}`, join(venv, 'bin/python'), ['-m', 'pip', 'install', '--requirement', file])
     writeFileSync(receipt, wanted)

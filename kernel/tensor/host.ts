@@ -242,17 +242,21 @@ export function readScalar(x: Variable): number {
   return exactNumber('item', scalarViews[node.dtype][0])
 }
 
-export function readNested(x: Variable): NestedNumbers {
+/** The elements in nested arrays, each as `convert` gives it. */
+export function nested(x: Variable, convert: (element: number | bigint) => unknown): unknown {
   const { shape } = x
   if (shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_NESTED)
     throw new RangeError(`toArray: shape ${showShape(shape)} is too large for nested arrays; use data()`)
   const [data] = download([x])
   let next = 0
-  const nest = (axis: number): NestedNumbers => {
-    if (axis === shape.length) return exactNumber('toArray', data[next++])
-    const list: NestedNumbers[] = []
+  const nest = (axis: number): unknown => {
+    if (axis === shape.length) return convert(data[next++])
+    const list: unknown[] = []
     for (let i = 0; i < shape[axis]; i++) list.push(nest(axis + 1))
     return list
   }
   return nest(0)
 }
+
+export const readNested = (x: Variable): NestedNumbers =>
+  nested(x, (element) => exactNumber('toArray', element)) as NestedNumbers

@@ -13,6 +13,8 @@ export const SCALAR: Shape = []
 
 export const showShape = (shape: readonly unknown[]): string => `[${shape.join(', ')}]`
 
+const withArticle = (noun: string): string => `${/^[AEIO]/i.test(noun) ? 'an' : 'a'} ${noun}`
+
 /** Any value, briefly, for an error message. */
 export function show(value: unknown): string {
   if (typeof value === 'string') return `'${value.slice(0, MAX_SHOWN)}'`
@@ -21,7 +23,7 @@ export function show(value: unknown): string {
     return showShape(value.length > items.length ? [...items, '…'] : items)
   }
   if (typeof value === 'function') return 'a function'
-  return typeof value === 'object' && value !== null ? `a ${value.constructor?.name ?? 'record'}` : String(value)
+  return typeof value === 'object' && value !== null ? withArticle(value.constructor?.name || 'record') : String(value)
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {

@@ -1,7 +1,8 @@
 // The handle that programs hold. Its ops are in methods/, which tensor/index.ts installs.
 import { deviceNamed } from '../engine/devices.js'
 import type { DType } from '../engine/dtype.js'
-import { download, type NestedNumbers, readNested, readScalar, type TensorData, transfer } from './host.js'
+import { shortest } from './decimals.js'
+import { download, type NestedNumbers, nested, readNested, readScalar, type TensorData, transfer } from './host.js'
 import type { ElementwiseMethods } from './methods/elementwise.js'
 import type { ReductionMethods } from './methods/reductions.js'
 import type { ShapeMethods } from './methods/shapes.js'
@@ -168,17 +169,17 @@ export class Tensor {
     this.dispose()
   }
 
-  /** Its dtype and shape, without computing it. */
+  /** The value of a 0-d tensor, as in `${loss}`, which waits for the device. Otherwise the dtype and shape. */
   toString(): string {
     const x = this.#variable
-    return x ? `Tensor ${x.dtype} ${showShape(x.shape)}` : 'Tensor (disposed)'
+    return x?.shape.length === 0 ? String(printable(x)) : describe(x)
   }
 
   [Symbol.toPrimitive](hint: string): string {
     if (hint === 'string') return this.toString()
     throw new TypeError(
-      'operators on tensors work only in notebook cells: use .add(), .sub(), .mul(), .div(), .mod(), .pow(), .neg(), ' +
-        '.lt(), .le(), .gt() or .ge(), or .item() for the number. For text, use String(t) or a template string',
+      'a tensor is not a number or text. Outside notebook cells, write operators as methods: .add(), .sub(), .mul(), ' +
+        '.div(), .mod(), .pow(), .neg(), .lt(), .le(), .gt(), .ge(). For its number use .item(), and for text String(t)',
     )
   }
 
@@ -187,12 +188,35 @@ export class Tensor {
     options: object,
     inspect: (value: unknown, options: object) => string,
   ): string {
-    if (!this.#variable || this.shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_INSPECTED)
-      return this.toString()
-    const values =
-      this.dtype === 'int64' && Array.from(this.data() as BigInt64Array).some((v) => BigInt(Number(v)) !== v)
-    return `${this.toString()} ${inspect(values ? this.data() : this.toArray(), { ...options, depth: null })}`
+    const x = this.#variable
+    if (!x || x.shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_INSPECTED) return describe(x)
+    return `${describe(x)} ${inspect(printable(x), { ...options, depth: null })}`
   }
+}
+
+// `t[0]` would be undefined without a word. Only names that a tensor lacks get this far, so others cost nothing.
+Object.setPrototypeOf(
+  Tensor.prototype,
+  new Proxy(
+    {},
+    {
+      get(target, name, receiver) {
+        if (typeof name === 'string' && /^-?\d+$/.test(name))
+          throw new TypeError(
+            `a tensor cannot be indexed with [${name}]: use .slice(${name}), or .toArray() for arrays`,
+          )
+        return Reflect.get(target, name, receiver)
+      },
+    },
+  ),
+)
+
+const describe = (x: Variable | null): string => (x ? `Tensor ${x.dtype} ${showShape(x.shape)}` : 'Tensor (disposed)')
+
+function printable(x: Variable): unknown {
+  return nested(x, (value) =>
+    typeof value === 'number' ? shortest(value, x.dtype) : Number.isSafeInteger(Number(value)) ? Number(value) : value,
+  )
 }
 
 export function variableOf(op: string, value: Tensor): Variable {

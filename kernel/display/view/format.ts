@@ -1,4 +1,5 @@
 // Numbers and shapes as text. Nothing here depends on the locale, so outputs compare equal on every machine.
+import { shortest } from '../../tensor/decimals.js'
 import type { NonFiniteCounts } from './payload.js'
 
 export const VALUE_DIGITS = 5
@@ -28,16 +29,6 @@ export function isFloatType(dtype: string): boolean {
 export function formatElement(value: number, dtype: string, digits?: number): string {
   if (isFloatType(dtype)) return formatNumber(value, digits)
   return Number.isSafeInteger(value) ? String(value) : `≈${formatNumber(value, 15)}`
-}
-
-/** The shortest decimal that reads back as the same element. */
-export function shortest(value: number, dtype: string): number {
-  if (dtype === 'float64' || !isFloatType(dtype) || !Number.isFinite(value)) return value
-  for (let digits = 6; digits < 9; digits++) {
-    const rounded = Number(value.toPrecision(digits))
-    if (Math.fround(rounded) === Math.fround(value)) return rounded
-  }
-  return Number(value.toPrecision(9))
 }
 
 export function formatExact(value: number, dtype: string): string {

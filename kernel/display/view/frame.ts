@@ -32,6 +32,8 @@ export interface Frame {
 export function logTicks(low: number, high: number): number[] {
   const { range, ticks } = library('d3-array')
   const [from, to] = [Math.log10(low), Math.log10(high)]
+  // The step between subnormal ticks would be 0.
+  if (high < 1e-300) return [low, high]
   if (to - from < 0.8) return ticks(low, high, 4)
   const values =
     to - from < 3
