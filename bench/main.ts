@@ -77,7 +77,7 @@ function runPeers(workloads: readonly Workload[], data: Data): PeerReport {
 
 const workloads = options.suites
   .split(',')
-  .flatMap((suite) => SUITES[suite] ?? [])
+  .flatMap((suite) => (SUITES[suite] ?? []).map((workload) => ({ family: suite, ...workload })))
   .filter(({ name }) => new RegExp(options.only).test(name))
 if (workloads.length === 0) throw new Error(`No workload matches; the suites are ${Object.keys(SUITES).join(', ')}`)
 
@@ -95,8 +95,16 @@ const rows = workloads.map((workload, i): Row => {
     shape.reduce((product, dim) => product * dim, 1),
     shape[0],
   )
-  const { name, dtype } = workload
-  return { name, shape, dtype, floor: (1e6 * bytes) / bandwidth, ours: ours[i], peers: peers.results[name] ?? {} }
+  const { name, family, dtype } = workload
+  return {
+    name,
+    family,
+    shape,
+    dtype,
+    floor: (1e6 * bytes) / bandwidth,
+    ours: ours[i],
+    peers: peers.results[name] ?? {},
+  }
 })
 
 const versions = Object.entries(peers.versions).map(([name, version]) => `, ${name} ${version}`)

@@ -6,6 +6,7 @@ export interface Measured {
 
 export interface Row {
   readonly name: string
+  readonly family: string
   readonly shape: readonly number[]
   readonly dtype?: string
   /** 0 where memory is not the limit. */
@@ -31,6 +32,13 @@ function agrees({ ours, dtype }: Row, peer: Measured): boolean {
   })
 }
 
+const markdownOf = (lines: readonly string[][]): string => lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n')
+
+function speedupOf(rows: readonly Row[], peer: string): string {
+  const ratios = rows.flatMap((row) => (row.peers[peer] ? [row.peers[peer].microseconds / row.ours.microseconds] : []))
+  return ratios.length > 0 ? `${geometricMean(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)})` : ''
+}
+
 export function tableOf(rows: readonly Row[]): { text: string; disagreements: string[] } {
   const peers = Object.keys(TITLES).filter((peer) => rows.some((row) => peer in row.peers))
   const lines = [
@@ -45,16 +53,23 @@ export function tableOf(rows: readonly Row[]): { text: string; disagreements: st
       ...peers.map((peer) => (theirs[peer] ? rounded(theirs[peer].microseconds) : '')),
     ]),
   ]
-  const speedups = peers.map((peer) => {
-    const ratios = rows.flatMap((row) =>
-      row.peers[peer] ? [row.peers[peer].microseconds / row.ours.microseconds] : [],
-    )
-    return `${geometricMean(ratios).toFixed(2)}× as fast as ${TITLES[peer]} by geometric mean, and at worst ${Math.min(...ratios).toFixed(2)}×`
-  })
+  const speedups = [
+    ['Times as fast, by geometric mean (and at worst)', ...peers.map((peer) => TITLES[peer])],
+    ['---', ...peers.map(() => '---:')],
+    ...[...new Set(rows.map((row) => row.family))].map((family) => [
+      family,
+      ...peers.map((peer) =>
+        speedupOf(
+          rows.filter((row) => row.family === family),
+          peer,
+        ),
+      ),
+    ]),
+  ]
   const disagreements = rows.flatMap((row) =>
     Object.entries(row.peers).flatMap(([peer, measured]) =>
       agrees(row, measured) ? [] : [`${row.name}: the result differs from ${TITLES[peer]}'s`],
     ),
   )
-  return { text: [...lines.map((cells) => `| ${cells.join(' | ')} |`), '', ...speedups].join('\n'), disagreements }
+  return { text: (peers.length > 0 ? [lines, speedups] : [lines]).map(markdownOf).join('\n\n'), disagreements }
 }

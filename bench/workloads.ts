@@ -1,4 +1,4 @@
-// The workloads of the speed tables. bench/peers.py has the same ones under the same names.
+// The workloads of the speed tables. bench/peer_*.py have the same ones under the same names.
 import type { Tensor } from 'warpbook'
 import * as wb from 'warpbook'
 
@@ -11,6 +11,8 @@ export interface Data {
 
 export interface Workload {
   readonly name: string
+  /** The rows that it is averaged with, if not its whole suite. */
+  readonly family?: string
   /** On a GPU. The CPU takes an eighth of the first axis. */
   readonly shape: readonly number[]
   readonly dtype?: wb.DType

@@ -6,12 +6,12 @@ import { download } from '../host.js'
 import { floatType } from '../promotion.js'
 import { showShape } from '../shape.js'
 import { detach, Variable, withGradient } from '../variable.js'
-import { cast, fullLike, positionsAlong, reshape, widen } from './basic.js'
+import { cast, fullLike, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
 import { bincount, gatherAlong, MAX_SORTED, maskedSelect, nonzero } from './indexing.js'
 import { countOf, keptShape } from './reduce.js'
-import { any, argmax, max, min, shareAmong } from './reductions.js'
-import { concat, moveAxis, narrow, permute, stack } from './views.js'
+import { argmax, max, min, shareAmong } from './reductions.js'
+import { concat, flip, moveAxis, narrow, permute, stack } from './views.js'
 
 const MIN_COUNTED = 4096
 const SORT_KEY = defineOp('op', 'sortKey')
@@ -74,14 +74,11 @@ function ranked(
   const others = x.shape.map((_, axis) => axis).filter((axis) => !axes.includes(axis))
   const rows = reshape(permute(x, [...others, ...axes]), [x.size / length, length])
   const order = argsort(rows, 1, false, first, last - first + 1)
-  const hasNan = any(e.isNan(rows), [1])
+  const hasNan = e.isNan(max(detach(rows), [1]))
   // PyTorch's median gives the gradient to the first NaN, and its quantile to the last.
-  const nanAt = max(
-    e.where(e.isNan(rows), e.mul(positionsAlong(rows.shape, 1, x.device), op === 'median' ? -1 : 1), -length),
-    [1],
-  )
+  const nanAt = op === 'median' ? argmax(rows, [1]) : e.sub(length - 1, argmax(flip(detach(rows), [1]), [1]))
   return (rank) => {
-    const position = e.where(hasNan, e.abs(nanAt), narrow(order, 1, rank - first, 1))
+    const position = e.where(hasNan, nanAt, narrow(order, 1, rank - first, 1))
     return reshape(gatherAlong(rows, 1, position, true), keptShape(x.shape, axes))
   }
 }
