@@ -59,11 +59,11 @@ template <class Key> WB_INLINE Bucket<Key> bucketOf(const Key* keys, int length,
 template <class Key> WB_INLINE void selectRanks(const SelectJob<Key>& job) {
   __shared__ Entry<Key> candidates[MOST_SELECTED + 2 * MOST_IN_DOUBT];
   __shared__ int collected;
+  if (threadIdx.x == 0) collected = 0;
   const Key* keys = job.keys + blockIdx.x * job.length;
   const int length = job.length, first = job.firstRank, last = first + job.count - 1;
   const Bucket<Key> upper = bucketOf(keys, length, last);
   const Bucket<Key> lower = first >= upper.below ? upper : first == 0 ? Bucket<Key>{} : bucketOf(keys, length, first);
-  if (threadIdx.x == 0) collected = 0;
   __syncthreads();
 #pragma unroll 4
   for (int i = threadIdx.x; i < length; i += SELECT_THREADS) {

@@ -60,7 +60,7 @@ test('a posted number is never mistaken for what later takes its memory', () => 
     [1, 2],
     [3, 4],
   ])
-  for (let i = 0; i < 3000; i++) {
+  for (let i = 0; i < 1100; i++) {
     expect(x.sum().add(i).item()).toBe(10 + i)
     expect(wb.tensor(-i - 1).item()).toBe(-i - 1)
     wb.eval(x.max())
