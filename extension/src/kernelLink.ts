@@ -14,7 +14,13 @@ export const NO_DETAIL = 'This is the saved output. Run its cell in a Warpbook k
 
 export const NO_KERNEL: KernelLink = { ask: () => Promise.reject(new Error(NO_DETAIL)) }
 
-const decode = (base64: string): ArrayBuffer => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)).buffer
+/** A plain loop, because Uint8Array.from takes a frame's time over a tile. */
+function decode(base64: string): ArrayBuffer {
+  const text = atob(base64)
+  const bytes = new Uint8Array(text.length)
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
+  return bytes.buffer
+}
 
 /** One comm for a notebook, opened when first needed and again after a restart or a change of kernel. */
 export class CommLink implements KernelLink {
