@@ -63,6 +63,7 @@ export class Lab {
       '--ip=127.0.0.1',
       '--port=0',
       '--expose-app-in-browser',
+      '--JupyterNotebookApp.expose_app_in_browser=True',
       '--LabApp.extension_manager=readonly',
     ]
     if (process.getuid?.() === 0) options.push('--allow-root')
@@ -124,8 +125,13 @@ export class Lab {
     await this.command('docmanager:open', { path, kernelPreference: { shouldStart: withKernel, canStart: withKernel } })
     await this.page.waitForFunction(`jupyterapp.shell.currentWidget?.context?.path === ${JSON.stringify(path)}`)
     await this.page.evaluate('jupyterapp.shell.currentWidget.revealed')
-    if (withKernel)
-      await this.page.waitForFunction(`jupyterapp.shell.currentWidget.sessionContext.kernelDisplayStatus === 'idle'`)
+    if (withKernel) await this.kernelIsIdle()
+  }
+
+  async kernelIsIdle() {
+    await this.page.waitForFunction(
+      `window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'`,
+    )
   }
 
   async setTheme(theme: 'Light' | 'Dark') {

@@ -45,8 +45,8 @@ test('Notebook 7 runs a notebook', async () => {
   lab.write('classic.ipynb', notebookOf(['const x = wb.arange(4)', '(x * 2).sum().item()']))
   const { page } = lab
   await page.goto(new URL('/notebooks/classic.ipynb', page.url()).href)
-  await page.locator('.jp-NotebookKernelLogo').waitFor({ state: 'attached' })
-  await page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').waitFor({ state: 'attached' })
+  // The page's own indicator reads idle before there is a kernel, when a cell would be skipped.
+  await lab.kernelIsIdle()
   for (const index of [0, 1]) await page.locator('.jp-CodeCell .cm-content').nth(index).press('Shift+Enter')
   await textOf(lab.output(1)).toContain('12')
 })
