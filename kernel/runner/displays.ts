@@ -73,10 +73,12 @@ function compareCharts(saved: ChartPayload, got: ChartPayload, tolerance: Tolera
 export function compareDisplays(
   savedForms: Record<string, unknown>,
   gotForms: Record<string, unknown>,
-  tolerance: Tolerance,
+  given: Tolerance,
 ): Difference[] {
   const [saved, got] = [savedForms, gotForms].map((forms) => forms[MIME_TYPE] as Payload)
-  if (saved?.kind !== got.kind) return compareJson('kind of display', saved?.kind, got.kind, tolerance)
+  if (saved?.kind !== got.kind) return compareJson('kind of display', saved?.kind, got.kind, given)
+  // Integers do not drift between devices, however large they are.
+  const tolerance = 'dtype' in saved && !isFloatType(saved.dtype) ? { ...given, rtol: 0 } : given
   switch (saved.kind) {
     case 'summary':
       return compareSummaries(saved, got as typeof saved, tolerance)

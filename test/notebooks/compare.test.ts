@@ -111,3 +111,9 @@ describe("Warpbook's displays", () => {
     expect(differences(bundled({ ...picture[0].data, 'image/png': 'AAAA' }), picture)[0]).toContain('cannot be read')
   })
 })
+
+test.each([display, heatmap])('a large integer must be the same in %o', (show) => {
+  const outputsOf = (value) => shown(show, wb.tensor([[value, 5]], { dtype: 'int32' }))
+  expect(differences(outputsOf(2000001), outputsOf(2000001))).toEqual([])
+  expect(differences(outputsOf(2000001), outputsOf(2000101))[0]).toMatch(/element \[0, 0\]: 2000001 \| 2000101$/)
+})
