@@ -1,4 +1,5 @@
 // The CUDA driver API, loaded at run time. The prototypes follow cuda.h of CUDA 13.0; handles are plain pointers.
+#include <cstring>
 #include <vector>
 
 #include "binding.h"
@@ -12,6 +13,13 @@ constexpr int OUT_OF_MEMORY = 2, NOT_READY = 600;
 constexpr unsigned MAPPED = 2;
 constexpr unsigned NON_BLOCKING_STREAM = 1;
 constexpr int MAX_THREADS_PER_BLOCK = 0, MAX_DYNAMIC_SHARED_BYTES = 8;
+
+struct KernelNode {
+  Handle function;
+  unsigned grid[3], block[3], sharedBytes;
+  void **parameters, **extra;
+  Handle kernel, context;
+};
 
 #define WB_DRIVER_FUNCTIONS(X) \
   X(cuInit, unsigned) \
@@ -40,6 +48,13 @@ constexpr int MAX_THREADS_PER_BLOCK = 0, MAX_DYNAMIC_SHARED_BYTES = 8;
   X(cuFuncGetAttribute, int*, int, Handle) \
   X(cuFuncSetAttribute, Handle, int, int) \
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**) \
+  X(cuGraphCreate, Handle*, unsigned) \
+  X(cuGraphAddKernelNode_v2, Handle*, Handle, const Handle*, size_t, const KernelNode*) \
+  X(cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long) \
+  X(cuGraphExecKernelNodeSetParams_v2, Handle, Handle, const KernelNode*) \
+  X(cuGraphLaunch, Handle, Handle) \
+  X(cuGraphExecDestroy, Handle) \
+  X(cuGraphDestroy, Handle) \
   X(cuEventCreate, Handle*, unsigned) \
   X(cuEventRecord, Handle, Handle) \
   X(cuEventSynchronize, Handle) \
@@ -201,20 +216,101 @@ void cudaPrepareLaunch(Call call) {
 // One array holds the whole launch, since each separate argument would cost more than the call itself.
 struct Launch {
   Handle function;
-  unsigned grid[3], block[3], sharedBytes, padding;
+  unsigned grid[3], block[3], sharedBytes, argumentBytes;
+
+  size_t words() const { return (sizeof *this + argumentBytes) / 8; }
+
+  template <class Use> int asNode(Use use) {
+    size_t size = argumentBytes;
+    void *const BUFFER_POINTER = reinterpret_cast<void*>(1), *const BUFFER_SIZE = reinterpret_cast<void*>(2);
+    void* extra[] = {BUFFER_POINTER, this + 1, BUFFER_SIZE, &size, nullptr};
+    return use(KernelNode{function, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, sharedBytes, nullptr, extra, nullptr, nullptr});
+  }
+};
+
+// Launches that lie end to end.
+struct Launches {
+  std::vector<uint64_t> words;
+
+  Launches() = default;
+  explicit Launches(Bytes packed) : words(static_cast<uint64_t*>(packed.data), static_cast<uint64_t*>(packed.data) + packed.size / 8) {}
+
+  // Stops at the first status that is not 0, and gives it.
+  template <class Visit> int each(Visit visit) {
+    for (size_t at = 0, index = 0; at < words.size(); index++) {
+      Launch& launch = *reinterpret_cast<Launch*>(&words[at]);
+      if (const int status = visit(launch, index, at)) return status;
+      at += launch.words();
+    }
+    return 0;
+  }
+
+  void send() {
+    check(each([](Launch& launch, size_t, size_t) {
+      return launch.asNode([](const KernelNode& node) {
+        return cuLaunchKernel(node.function, node.grid[0], node.grid[1], node.grid[2], node.block[0], node.block[1],
+                              node.block[2], node.sharedBytes, queuedOn, nullptr, node.extra);
+      });
+    }));
+  }
 };
 
 void cudaLaunch(Call call) {
-  const Bytes packed = bytesOf(call[0]);
-  const uint64_t* first = static_cast<const uint64_t*>(packed.data);
-  queue->push([words = std::vector<uint64_t>(first, first + packed.size / 8)]() mutable {
-    Launch* launch = reinterpret_cast<Launch*>(words.data());
-    size_t argumentBytes = 8 * words.size() - sizeof(Launch);
-    void *const BUFFER_POINTER = reinterpret_cast<void*>(1), *const BUFFER_SIZE = reinterpret_cast<void*>(2);
-    void* extra[] = {BUFFER_POINTER, launch + 1, BUFFER_SIZE, &argumentBytes, nullptr};
-    check(cuLaunchKernel(launch->function, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-                         launch->block[1], launch->block[2], launch->sharedBytes, queuedOn, nullptr, extra));
-  });
+  queue->push([launches = Launches(bytesOf(call[0]))]() mutable { launches.send(); });
+}
+
+class Graph {
+ public:
+  // The driver may have no memory for a graph. The launches must happen all the same.
+  void replay(Launches& next) {
+    isRefused = isRefused || (runnable ? update(next) : build(next)) != 0;
+    if (isRefused) return next.send();
+    last.words.swap(next.words);
+    check(cuGraphLaunch(runnable, queuedOn));
+  }
+
+  ~Graph() {
+    if (runnable) cuGraphExecDestroy(runnable);
+    if (graph) cuGraphDestroy(graph);
+  }
+
+ private:
+  int build(Launches& launches) {
+    if (const int status = cuGraphCreate(&graph, 0)) return status;
+    const int status = launches.each([&](Launch& launch, size_t index, size_t) {
+      nodes.push_back(nullptr);
+      const Handle* before = index ? &nodes[index - 1] : nullptr;
+      return launch.asNode([&](const KernelNode& node) { return cuGraphAddKernelNode_v2(&nodes[index], graph, before, index > 0, &node); });
+    });
+    return status ? status : cuGraphInstantiateWithFlags(&runnable, graph, 0);
+  }
+
+  // Passes that are already queued keep their own parameters.
+  int update(Launches& launches) {
+    return launches.each([&](Launch& launch, size_t index, size_t at) {
+      if (memcmp(&launch, &last.words[at], 8 * launch.words()) == 0) return 0;
+      return launch.asNode([&](const KernelNode& node) { return cuGraphExecKernelNodeSetParams_v2(runnable, nodes[index], &node); });
+    });
+  }
+
+  Handle graph = nullptr, runnable = nullptr;
+  std::vector<Handle> nodes;
+  Launches last;
+  bool isRefused = false;
+};
+
+// Its passes may still be queued.
+struct QueuedGraph {
+  Graph* graph = new Graph;
+  ~QueuedGraph() noexcept(false) {
+    queue->push([graph = graph] { delete graph; });
+  }
+};
+
+Napi::Value cudaCreateGraph(Call call) { return handleOf(call, new QueuedGraph); }
+
+void cudaReplay(Call call) {
+  queue->push([graph = objectOf<QueuedGraph>(call[0]).graph, launches = Launches(bytesOf(call[1]))]() mutable { graph->replay(launches); });
 }
 
 Napi::Value cudaCreateEvent(Call call) {
@@ -256,6 +352,8 @@ void exposeDriver(Napi::Object exports) {
   WB_EXPOSE(cudaLoadKernel);
   WB_EXPOSE(cudaPrepareLaunch);
   WB_EXPOSE(cudaLaunch);
+  WB_EXPOSE(cudaCreateGraph);
+  WB_EXPOSE(cudaReplay);
   WB_EXPOSE(cudaCreateEvent);
   WB_EXPOSE(cudaRecordEvent);
   WB_EXPOSE(cudaAwaitEvent);

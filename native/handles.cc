@@ -18,8 +18,9 @@ thread_local std::vector<Owned> owned;
 thread_local size_t pollAt = LEAST_BETWEEN_POLLS;
 
 void releaseCollected(Napi::Env env) {
-  const auto collected = std::partition(owned.begin(), owned.end(), [&](const Owned& entry) { return isAlive(env, entry.owner); });
-  const std::vector<Owned> dead(collected, owned.end());
+  const auto collected = std::stable_partition(owned.begin(), owned.end(), [&](const Owned& entry) { return isAlive(env, entry.owner); });
+  // The latest goes first, since it may use the earlier ones, as a graph does its modules.
+  const std::vector<Owned> dead(owned.rbegin(), std::make_reverse_iterator(collected));
   owned.erase(collected, owned.end());
   pollAt = owned.size() + std::max(LEAST_BETWEEN_POLLS, owned.size() / 8);
   for (const Owned& entry : dead) {

@@ -5,10 +5,10 @@ import { join } from 'node:path'
 import { warpbookVersion } from '../cells/versions.js'
 import { counted, formatBytes } from '../display/view/format.js'
 import { loadBlas } from '../engine/cpu/backend.js'
-import { loadCublas } from '../engine/cuda/backend.js'
 import { loadNvrtc } from '../engine/cuda/compiler.js'
 import { cacheFolder, readCached, writeCached } from '../engine/cuda/disk-cache.js'
 import { hasDriver, hasUsableGpu, openGpu } from '../engine/cuda/driver.js'
+import { loadCublas } from '../engine/cuda/product.js'
 import { addon } from '../engine/native.js'
 import {
   BUILT_EXTENSION,

@@ -18,6 +18,7 @@ const GATHER = defineOp('gather')
 const CHECK = defineOp('check')
 const ASSEMBLE = defineOp('assemble')
 const PRODUCT = defineOp('product')
+const RESULT = defineOp('result')
 const BULK: Record<Bulk['kind'], Op> = {
   scan: defineOp('scan'),
   sort: defineOp('sort'),
@@ -170,6 +171,12 @@ export function bulk(
   const dtype = kind === 'scan' || kind === 'scatterAdd' ? inputs[inputs.length - 1].dtype : 'int64'
   return make(BULK[kind], dtype, outer * bins * inner, inputs, [outer, length, inner, bins, firstRank])
 }
+
+/** See expansion.ts. */
+export const call = (op: Op, inputs: Node[]): Node => make(op, 'bool', 1, inputs)
+
+export const resultOf = (source: Node, position: number, dtype: DType, size: number): Node =>
+  make(RESULT, dtype, size, [source], [position])
 
 export interface LaunchShape {
   readonly grid: readonly [number, number, number]

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache'
 import { Backlog } from './backlog.js'
 import { constant, data, readable } from './build.js'
 import { type DType, itemSize } from './dtype.js'
+import { expanded } from './expansion.js'
 import { awaitsLaunch, type Check, Faults } from './faults.js'
 import { NONE, type Node } from './graph.js'
 import { uninterrupted } from './interrupt.js'
@@ -149,8 +150,10 @@ export class Device {
     if (entry && matchesDescription(entry.description)) return entry.plan
     this.scheduled++
     const description = copyDescription()
-    const plan = new Plan(schedule(structure, this.backend, this.memory.slack), this.backend, this.memory)
-    this.plans.set(structure.hash, { description, plan }, { size: structure.nodes.length })
+    const whole = expanded(structure)
+    const { backend, memory } = this
+    const plan = new Plan(schedule(whole, backend, memory.slack), whole.nodes, structure.nodes.length, backend, memory)
+    this.plans.set(structure.hash, { description, plan }, { size: whole.nodes.length })
     return plan
   }
 }

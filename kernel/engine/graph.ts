@@ -13,18 +13,24 @@ type AloneKind = 'assemble' | 'product' | 'raw' | Bulk['kind']
 
 export interface Op {
   readonly id: number
-  readonly kind: 'data' | FusedKind | AloneKind
+  readonly kind: 'data' | 'call' | 'result' | FusedKind | AloneKind
   readonly name: string
   /** A user's CUDA definition. */
   readonly source: string
+  /** A call's results, as the nodes that they would be if it were written out. */
+  readonly expand: Expand | null
 }
+
+type Expand = (inputs: readonly Node[]) => readonly Node[]
 
 let opCount = 0
 
 /** Plans are keyed by an op's identity, so define each once. */
 export function defineOp(kind: Op['kind'], name: string = kind, source = ''): Op {
-  return { id: opCount++, kind, name, source }
+  return { id: opCount++, kind, name, source, expand: null }
 }
+
+export const defineCall = (name: string, expand: Expand): Op => ({ ...defineOp('call', name), expand })
 
 /** The least and greatest that any element can be. */
 export interface Bounds {

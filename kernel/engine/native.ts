@@ -61,6 +61,9 @@ export interface Addon {
   cudaLoadKernel(cubin: Uint8Array, name: string): { module: Handle; kernel: number }
   cudaPrepareLaunch(kernel: number, threads: number, sharedBytes: number): void
   cudaLaunch(packed: Uint8Array): void
+  cudaCreateGraph(): Handle
+  /** Sends launches that lie end to end as one graph. Between calls, only their parameters may change. */
+  cudaReplay(graph: Handle, packed: Uint8Array): void
   cudaCreateEvent(): number
   cudaRecordEvent(event: number): void
   cudaAwaitEvent(event: number): void

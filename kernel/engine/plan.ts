@@ -35,21 +35,62 @@ export interface Schedule {
 
 export type StepObserver = (step: Step, microseconds: number) => void
 
-export class Plan {
-  private readonly routines: Routine[]
-  private readonly args: Float64Array[]
-  private readonly addresses: Float64Array
+/** A graph that has come this often is part of a loop. */
+const RUNS_BEFORE_REPLAY = 3
 
+/** A step as the plan runs it. */
+interface Stage {
+  readonly step: Step
+  routine: Routine
+  /** Where in the plan's values each argument is. */
+  readonly sources: Int32Array
+  readonly args: Float64Array
+  /** Of the nodes that it finishes: those that keep their block, return it, or never had one. */
+  readonly keeps: readonly number[]
+  readonly releases: readonly number[]
+  readonly drops: readonly number[]
+}
+
+export class Plan {
+  private readonly stages: Stage[]
+  /** Each node's address, and after those each node's number. */
+  private readonly values: Float64Array
+  private readonly blockBytes: readonly number[]
+  /** The nodes whose addresses and whose numbers each run begins with, and those that no step names. */
+  private readonly stored: number[] = []
+  private readonly constants: number[] = []
+  private readonly unused: number[] = []
+  private runs = 0
+
+  /** Only the first `given` of the scheduled nodes will be in the graphs that it runs. The rest came from calls. */
   constructor(
-    private readonly schedule: Schedule,
+    { steps, isUsed, isKept, blockBytes }: Schedule,
+    nodes: readonly Node[],
+    given: number,
     private readonly backend: Backend,
     private readonly memory: Memory,
   ) {
-    const works = [...new Set(schedule.steps.map((step) => step.work))]
+    const works = [...new Set(steps.map((step) => step.work))]
     const routines = new Map(backend.prepare(works).map((routine, i) => [works[i], routine]))
-    this.routines = schedule.steps.map((step) => routines.get(step.work) as Routine)
-    this.args = schedule.steps.map((step) => new Float64Array(step.operands.length + 1))
-    this.addresses = new Float64Array(schedule.blockBytes.length)
+    const allocated = new Set(steps.flatMap((step) => step.allocates))
+    const keepsBlock = (node: number): boolean => node < given && isKept[node]
+    this.blockBytes = blockBytes
+    this.values = new Float64Array(2 * nodes.length)
+    for (const [index, { storage, op, value }] of nodes.entries()) {
+      if (index >= given) this.values[nodes.length + index] = value
+      else if (!isUsed[index]) this.unused.push(index)
+      else if (storage) this.stored.push(index)
+      else if (op.kind === 'constant') this.constants.push(index)
+    }
+    this.stages = steps.map((step) => ({
+      step,
+      routine: routines.get(step.work) as Routine,
+      sources: Int32Array.from(step.operands, ({ node, byValue }) => (byValue ? nodes.length + node : node)),
+      args: new Float64Array(step.operands.length + 1),
+      keeps: step.finishes.filter((node) => allocated.has(node) && keepsBlock(node)),
+      releases: step.finishes.filter((node) => allocated.has(node) && !keepsBlock(node)),
+      drops: step.finishes.filter((node) => node < given),
+    }))
   }
 
   /**
@@ -57,67 +98,77 @@ export class Plan {
    * has dropped. If it throws, each node is either stored or still has its recipe.
    */
   run(nodes: Array<Node | null>, observer: StepObserver | null): void {
-    const { addresses, memory } = this
-    const { steps, isUsed, blockBytes } = this.schedule
-    for (let index = 0; index < nodes.length; index++) {
-      ;(nodes[index] as Node).stale = true
-      if (!isUsed[index]) nodes[index] = null
-    }
+    const { stages, values, blockBytes, memory } = this
+    if (this.runs++ === RUNS_BEFORE_REPLAY) this.replayFromNowOn()
+    this.takeInputs(nodes)
     try {
-      for (let i = 0; i < steps.length; i++) {
+      for (let i = 0; i < stages.length; i++) {
         if (i > 0) stopIfAsked()
-        const { allocates, finishes } = steps[i]
-        for (let k = 0; k < allocates.length; k++) addresses[allocates[k]] = memory.allocate(blockBytes[allocates[k]])
-        this.launch(i, nodes as Node[], observer)
-        for (let k = 0; k < finishes.length; k++) {
-          if (addresses[finishes[k]]) this.finish(finishes[k], nodes as Node[])
-          nodes[finishes[k]] = null
-        }
+        const stage = stages[i]
+        const { allocates } = stage.step
+        for (let k = 0; k < allocates.length; k++) values[allocates[k]] = memory.allocate(blockBytes[allocates[k]])
+        this.launch(stage, nodes as Node[], observer)
+        this.finish(stage, nodes)
       }
     } catch (error) {
-      for (let node = 0; node < addresses.length; node++) if (addresses[node]) this.release(node)
+      for (const { step } of stages) for (const node of step.allocates) if (values[node]) this.release(node)
       throw error
     }
   }
 
-  private finish(index: number, nodes: readonly Node[]): void {
-    if (this.schedule.isKept[index]) {
-      nodes[index].storage = this.memory.adopt(this.addresses[index], this.schedule.blockBytes[index])
-      nodes[index].inputs = NONE
-      this.addresses[index] = 0
-    } else this.release(index)
+  private replayFromNowOn(): void {
+    const routines = this.backend.replaying?.(this.stages.map(({ routine }) => routine)) ?? []
+    for (const [i, routine] of routines.entries()) this.stages[i].routine = routine
   }
 
-  private release(node: number): void {
-    this.memory.release(this.addresses[node], this.schedule.blockBytes[node])
-    this.addresses[node] = 0
+  private takeInputs(given: Array<Node | null>): void {
+    const { values, stored, constants, unused } = this
+    const nodes = given as Node[]
+    const numbers = this.blockBytes.length
+    for (let i = 0; i < nodes.length; i++) nodes[i].stale = true
+    for (let i = 0; i < stored.length; i++) values[stored[i]] = nodes[stored[i]].address
+    for (let i = 0; i < constants.length; i++) values[numbers + constants[i]] = nodes[constants[i]].value
+    for (let i = 0; i < unused.length; i++) given[unused[i]] = null
   }
 
-  private launch(index: number, nodes: readonly Node[], observer: StepObserver | null): void {
-    const step = this.schedule.steps[index]
-    const routine = this.routines[index]
-    const args = this.args[index]
-    const { operands, checks } = step
-    for (let slot = 0; slot < operands.length; slot++) {
-      const { node, byValue } = operands[slot]
-      args[slot] = byValue ? nodes[node].value : this.addresses[node] || nodes[node].address
-    }
+  private launch({ step, routine, sources, args }: Stage, nodes: readonly Node[], observer: StepObserver | null): void {
+    const { values } = this
+    for (let slot = 0; slot < sources.length; slot++) args[slot] = values[sources[slot]]
     const { scratchBytes } = routine
-    if (scratchBytes) args[operands.length] = this.memory.allocate(scratchBytes)
+    if (scratchBytes) args[sources.length] = this.memory.allocate(scratchBytes)
     try {
-      if (observer)
-        observer(
-          step,
-          this.backend.time(() => routine.run(args)),
-        )
+      if (observer) this.observe(step, routine, args, observer)
       else routine.run(args)
     } finally {
-      if (scratchBytes) this.memory.release(args[operands.length], scratchBytes)
+      if (scratchBytes) this.memory.release(args[sources.length], scratchBytes)
     }
+    const { checks } = step
     for (let k = 0; k < checks.length; k++) {
       const { device, check } = nodes[checks[k]]
       device.faults.launch(check as Check)
     }
     this.backend.pace(step.bytes, step.flops)
+  }
+
+  private observe(step: Step, routine: Routine, args: Float64Array, observer: StepObserver): void {
+    const microseconds = this.backend.time(() => routine.run(args))
+    observer(step, microseconds)
+  }
+
+  private finish({ keeps, releases, drops }: Stage, nodes: Array<Node | null>): void {
+    const { values } = this
+    for (let k = 0; k < keeps.length; k++) {
+      const node = nodes[keeps[k]] as Node
+      node.storage = this.memory.adopt(values[keeps[k]], this.blockBytes[keeps[k]])
+      node.inputs = NONE
+      values[keeps[k]] = 0
+    }
+    for (let k = 0; k < releases.length; k++) this.release(releases[k])
+    for (let k = 0; k < drops.length; k++) nodes[drops[k]] = null
+  }
+
+  private release(node: number): void {
+    this.memory.release(this.values[node], this.blockBytes[node])
+    this.values[node] = 0
   }
 }

@@ -152,6 +152,8 @@ export interface Backend {
   /** Whether a kernel over this space can go back to the elements once it has reduced them. */
   revisits(space: Space): boolean
   prepare(works: readonly Work[]): Routine[]
+  /** For a plan that keeps coming back: the same work at less cost, if each is run in this order. */
+  replaying?(routines: readonly Routine[]): Routine[]
   /** Told the rough cost of each routine it has been given, so that it can bound its queue. */
   pace(bytes: number, flops: number): void
   /** The device's time for the work that `launch` starts, in microseconds. */

@@ -1,5 +1,6 @@
 import { optionsOf } from '../tensor/arguments.js'
-import { div, parameter as makeParameter, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { parameter as makeParameter, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { type Outlined, outlined } from '../tensor/outline.js'
 import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
 import type { ParameterSet } from './parameters.js'
@@ -17,8 +18,35 @@ export interface AdamOptions {
   weightDecay?: number
 }
 
+interface Settings {
+  readonly beta1: number
+  readonly beta2: number
+  readonly eps: number
+  readonly weightDecay: number
+  readonly decoupled: boolean
+}
+
+/** These undo the pull of the running means towards their start at zero. */
+const correctionsFor = (op: string, { beta1, beta2 }: Settings): Outlined =>
+  outlined(op, (steps, lr) => [lr.div(sub(1, pow(beta1, steps))), sub(1, pow(beta2, steps)).rsqrt()])
+
+const ruleFor = (op: string, { beta1, beta2, eps, weightDecay, decoupled }: Settings, index: number): Outlined =>
+  outlined(op, (parameter, grad, lastMean, lastMeanSquare, stepSizes, rootScales, lr) => {
+    let value = widen(parameter)
+    let gradient = widen(grad)
+    const { dtype } = value
+    if (weightDecay > 0 && decoupled) value = value.mul(sub(1, lr.mul(weightDecay)).cast(dtype))
+    else if (weightDecay > 0) gradient = gradient.add(value.mul(weightDecay))
+
+    const mean = blend(lastMean, gradient, beta1)
+    const meanSquare = blend(lastMeanSquare, gradient.square(), beta2)
+    const denominator = meanSquare.sqrt().mul(rootScales.slice(index).cast(dtype)).add(eps)
+    return [value.sub(mean.div(denominator).mul(stepSizes.slice(index).cast(dtype))), mean, meanSquare]
+  })
+
 class Adam extends Optimizer {
-  readonly #settings: { beta1: number; beta2: number; eps: number; weightDecay: number; decoupled: boolean }
+  readonly #corrections: Outlined
+  readonly #rules: Outlined[]
   /** A count for each parameter, since one without a gradient sits a step out. One vector takes one kernel. */
   readonly #steps: Tensor
   /** Assigned only so that they are stored: fused into an update, their powers would be taken by every thread. */
@@ -38,7 +66,9 @@ class Adam extends Optimizer {
     requireAll(op, 'at least 0 and below 1', { 'betas[0]': betas[0], 'betas[1]': betas[1] })
     requireAll(op, 'a finite number of at least 0', { eps, weightDecay })
     super(op, parameters, lr)
-    this.#settings = { beta1: betas[0], beta2: betas[1], eps, weightDecay, decoupled }
+    const settings = { beta1: betas[0], beta2: betas[1], eps, weightDecay, decoupled }
+    this.#corrections = correctionsFor(op, settings)
+    this.#rules = this.parameters.map((_, index) => ruleFor(op, settings, index))
     const { device } = this.parameters[0]
     this.#steps = this.addState('steps', zeros([this.parameters.length], { dtype: 'float64', device }))
     this.#stepSizes = makeParameter(this.#steps, { requiresGrad: false })
@@ -48,29 +78,20 @@ class Adam extends Optimizer {
   }
 
   protected updates(): Update[] {
-    const { beta1, beta2, eps, weightDecay, decoupled } = this.#settings
+    const { lr } = this
     const steps = this.#countStep()
-    // These undo the pull of the running means towards their start at zero.
-    const stepSizes = div(this.lr, sub(1, pow(beta1, steps)))
-    const rootScales = sub(1, pow(beta2, steps)).rsqrt()
-
+    const [stepSizes, rootScales] = this.#corrections(steps, lr)
     const updates: Update[] = [
       [this.#steps, steps],
       [this.#stepSizes, stepSizes],
       [this.#rootScales, rootScales],
     ]
     for (const [index, parameter] of this.parameters.entries()) {
-      if (!parameter.grad) continue
-      let value = widen(parameter)
-      let gradient = widen(parameter.grad)
-      if (weightDecay > 0 && decoupled) value = value.mul(1 - this.lr * weightDecay)
-      else if (weightDecay > 0) gradient = gradient.add(value.mul(weightDecay))
-
-      const mean = blend(this.#means[index], gradient, beta1)
-      const meanSquare = blend(this.#meanSquares[index], gradient.square(), beta2)
-      const denominator = meanSquare.sqrt().mul(rootScales.slice(index).cast(value.dtype)).add(eps)
-      const change = mean.div(denominator).mul(stepSizes.slice(index).cast(value.dtype))
-      updates.push([this.#means[index], mean], [this.#meanSquares[index], meanSquare], [parameter, value.sub(change)])
+      const { grad } = parameter
+      if (!grad) continue
+      const [mean, meanSquare] = [this.#means[index], this.#meanSquares[index]]
+      const next = this.#rules[index](parameter, grad, mean, meanSquare, stepSizes, rootScales, lr)
+      updates.push([mean, next[1]], [meanSquare, next[2]], [parameter, next[0]])
     }
     return updates
   }

@@ -1,5 +1,6 @@
 import { optionsOf } from '../tensor/arguments.js'
 import type { Tensor } from '../tensor/index.js'
+import { type Outlined, outlined } from '../tensor/outline.js'
 import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
 import type { ParameterSet } from './parameters.js'
@@ -17,8 +18,19 @@ export interface SgdOptions {
   weightDecay?: number
 }
 
+/** The parameter's next value, and with momentum the velocity's. */
+const ruleFor = ({ momentum, nesterov, weightDecay }: Required<Omit<SgdOptions, 'lr'>>): Outlined =>
+  outlined('sgd', (parameter, grad, lr, lastVelocity) => {
+    const value = widen(parameter)
+    const moved = (direction: Tensor): Tensor => value.sub(direction.mul(lr.cast(value.dtype)))
+    const gradient = weightDecay > 0 ? widen(grad).add(value.mul(weightDecay)) : widen(grad)
+    if (momentum === 0) return [moved(gradient)]
+    const velocity = lastVelocity.mul(momentum).add(gradient)
+    return [moved(nesterov ? gradient.add(velocity.mul(momentum)) : velocity), velocity]
+  })
+
 class Sgd extends Optimizer {
-  readonly #settings: Required<Omit<SgdOptions, 'lr'>>
+  readonly #rules: Outlined[]
   readonly #velocities: Tensor[]
 
   constructor(parameters: ParameterSet, options: SgdOptions) {
@@ -31,24 +43,18 @@ class Sgd extends Optimizer {
     requireAll('sgd', 'a finite number of at least 0', { momentum, weightDecay })
     if (nesterov) requireAll('sgd', 'above 0', { 'with nesterov, momentum': momentum })
     super('sgd', parameters, lr)
-    this.#settings = { momentum, nesterov, weightDecay }
+    this.#rules = this.parameters.map(() => ruleFor({ momentum, nesterov, weightDecay }))
     this.#velocities = momentum > 0 ? this.addStateForEach('velocity') : []
   }
 
   protected updates(): Update[] {
-    const { momentum, nesterov, weightDecay } = this.#settings
     const updates: Update[] = []
     for (const [index, parameter] of this.parameters.entries()) {
-      if (!parameter.grad) continue
-      const value = widen(parameter)
-      let direction = widen(parameter.grad)
-      if (weightDecay > 0) direction = direction.add(value.mul(weightDecay))
-      if (momentum > 0) {
-        const velocity = this.#velocities[index].mul(momentum).add(direction)
-        updates.push([this.#velocities[index], velocity])
-        direction = nesterov ? direction.add(velocity.mul(momentum)) : velocity
-      }
-      updates.push([parameter, value.sub(direction.mul(this.lr))])
+      const { grad } = parameter
+      if (!grad) continue
+      const velocity = this.#velocities.slice(index, index + 1)
+      const next = this.#rules[index](parameter, grad, this.lr, ...velocity)
+      for (const [i, target] of [parameter, ...velocity].entries()) updates.push([target, next[i]])
     }
     return updates
   }

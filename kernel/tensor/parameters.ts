@@ -2,6 +2,7 @@
 import * as build from '../engine/build.js'
 import type { Device } from '../engine/device.js'
 import { isFloat } from '../engine/dtype.js'
+import type { Node } from '../engine/graph.js'
 import { uninterrupted } from '../engine/interrupt.js'
 import { backpropagate, exposeTogether, release, tapesBehind } from './backprop.js'
 import { cast, fullLike } from './ops/basic.js'
@@ -39,6 +40,8 @@ export function setGradient(parameter: Variable, gradient: Variable | null): voi
   parameter.tape.gradient = gradient && cast(detach(gradient), parameter.dtype)
 }
 
+const isLeaf = (tape: Tape): boolean => tape.isLeaf
+
 export function backward(root: Variable, given: Variable | undefined): void {
   if (!root.tape)
     throw new Error('backward: this tensor depends on no parameter; make one with wb.parameter(t) or requiresGrad')
@@ -51,15 +54,15 @@ export function backward(root: Variable, given: Variable | undefined): void {
   const { tapes } = tapesBehind(root.tape)
   withRecording(false, () => {
     const seed = given ? cast(detach(given), root.dtype) : fullLike(root, 1)
-    const totals = [...backpropagate(tapes, seed, (tape) => tape.isLeaf)].map(([leaf, gradient]) => {
-      const earlier = gradientOf(leaf)
-      const total = earlier ? add(earlier, gradient) : detach(gradient)
-      return { leaf, total }
+    const found = backpropagate(tapes, seed, isLeaf)
+    const totals = found.map((pair) => {
+      const earlier = gradientOf(pair[0])
+      return earlier ? add(earlier, pair[1]) : detach(pair[1])
     })
     uninterrupted(() => {
       release(tapes)
-      for (const { leaf, total } of totals) leaf.gradient = total
-      exposeTogether(totals.map(({ total }) => total))
+      for (let i = 0; i < found.length; i++) found[i][0].gradient = totals[i]
+      exposeTogether(totals)
     })
   })
 }
@@ -71,36 +74,33 @@ export interface Update {
 }
 
 /** Keeps the current values if a check that the host has not yet heard about has failed on the device. */
-function guarded(device: Device, updates: readonly Update[]): Variable[] {
-  const values = updates.map(({ current, next }) => cast(next, current.dtype))
-  const nodes = values.map(({ node }) => node)
+function guarded(device: Device, updates: readonly Update[]): Node[] {
+  const nodes = updates.map(({ current, next }) => cast(next, current.dtype).node)
   for (const node of nodes) device.faults.review(node)
   const flag = device.faultFlag(nodes)
-  if (!flag) return values
+  if (!flag) return nodes
   const hasFailed = ne(new Variable(flag, SCALAR), 0)
   return updates.map(({ current }, i) => {
     // A spoiled value is not worth keeping, and must be possible to replace.
-    if (device.faults.isSpoiled(current.node)) return values[i]
-    const value = where(hasFailed, current, values[i])
-    value.node.doubts = current.node.doubts
-    return value
+    if (device.faults.isSpoiled(current.node)) return nodes[i]
+    const { node } = where(hasFailed, current, new Variable(nodes[i], current.shape))
+    node.doubts = current.node.doubts
+    return node
   })
+}
+
+/** Computes the values of one device after another, and commits them once the last has been computed. */
+function replace(updates: readonly Update[]): void {
+  const { device } = updates[0].current
+  const own = updates.filter(({ current }) => current.device === device)
+  const nodes = guarded(device, own).map((node) => (node.base === node ? node : build.copy(node)))
+  device.flush(nodes)
+  if (own.length < updates.length) replace(updates.filter(({ current }) => current.device !== device))
+  for (let i = 0; i < own.length; i++) own[i].commit(new Variable(nodes[i], own[i].current.shape, own[i].current.tape))
 }
 
 /** Replaces all the values or none. */
 export function update(updates: readonly Update[]): void {
   for (const { current, next } of updates) requireFit('assign', current, next)
-  withRecording(false, () =>
-    uninterrupted(() => {
-      const done = [...new Set(updates.map(({ current }) => current.device))].map((device) => {
-        const own = updates.filter(({ current }) => current.device === device)
-        const nodes = guarded(device, own).map(({ node }) => (node.base === node ? node : build.copy(node)))
-        device.flush(nodes)
-        return { own, nodes }
-      })
-      for (const { own, nodes } of done)
-        for (const [i, { current, commit }] of own.entries())
-          commit(new Variable(nodes[i], current.shape, current.tape))
-    }),
-  )
+  if (updates.length > 0) withRecording(false, () => uninterrupted(() => replace(updates)))
 }

@@ -1,6 +1,7 @@
 // The handle that programs hold. Its ops are in methods/, which tensor/index.ts installs.
 import { deviceNamed } from '../engine/devices.js'
 import type { DType } from '../engine/dtype.js'
+import { uninterrupted } from '../engine/interrupt.js'
 import { shortest } from './decimals.js'
 import { download, type NestedNumbers, nested, readNested, readScalar, type TensorData, transfer } from './host.js'
 import type { ElementwiseMethods } from './methods/elementwise.js'
@@ -22,6 +23,7 @@ const MAX_INSPECTED = 64
 /** Told of each result, while a search for non-finite values is on. */
 export const watcher: { onResult: ((result: Variable) => void) | null } = { onResult: null }
 
+let isExposing = true
 let peek: (value: Tensor) => Variable | null
 let replacing: (target: Tensor, value: Operand) => Update
 
@@ -242,9 +244,24 @@ export function variablesOf(op: string, values: readonly Tensor[]): Variable[] {
 
 /** Hands a result to the program. */
 export function wrap(variable: Variable): Tensor {
-  watcher.onResult?.(variable)
-  variable.device.expose(variable.node)
+  if (isExposing) {
+    watcher.onResult?.(variable)
+    variable.device.expose(variable.node)
+  }
   return new Tensor(variable)
+}
+
+/** Runs ops whose results the program never sees, and which must start no work. */
+export function unexposed<T>(work: () => T): T {
+  return uninterrupted(() => {
+    const before = isExposing
+    isExposing = false
+    try {
+      return work()
+    } finally {
+      isExposing = before
+    }
+  })
 }
 
 export const wrapParameter = (op: string, value: Variable, requiresGrad: boolean): Tensor =>

@@ -56,7 +56,9 @@ function differentiate<T extends GradientInput>(op: string, fn: (x: T) => Tensor
   // Only an outer `grad` or a parameter can ask for the gradient's own gradient.
   const isNested = wasRecording && reachesFurther
   const targets = new Set(inputs.map(({ tape }) => tape))
-  const found = withRecording(isNested, () => backpropagate(tapes, fullLike(value, 1), (tape) => targets.has(tape)))
+  const found = new Map(
+    withRecording(isNested, () => backpropagate(tapes, fullLike(value, 1), (tape) => targets.has(tape))),
+  )
   const gradients = inputs.map((input) => found.get(input.tape as Tape) ?? fullLike(input, 0))
   if (!reachesFurther) release(tapes)
   exposeTogether(gradients)

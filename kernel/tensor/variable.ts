@@ -19,6 +19,9 @@ export class Tape {
   region: Region | null = null
   /** What a parameter has accumulated. */
   gradient: Variable | null = null
+  /** Scratch for walks over the tapes. */
+  mark = 0
+  place = 0
 
   constructor(readonly isLeaf: boolean) {}
 }

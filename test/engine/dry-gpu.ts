@@ -24,7 +24,7 @@ export function dryGpu(capability = 90) {
     synchronize() {},
     revisits: (space) => revisits(space, target),
     prepare(works) {
-      const commands = works.flatMap((work) => (work.kind === 'product' ? [] : commandsOf(work, target).commands))
+      const commands = works.flatMap((work) => commandsOf(work, target)?.commands ?? [])
       for (const command of commands) if ('source' in command) sources.add(command.source)
       return works.map(() => ({ scratchBytes: 0, run() {} }))
     },

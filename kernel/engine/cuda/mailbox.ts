@@ -16,7 +16,7 @@ export class Mailbox {
     this.value = new Uint8Array(buffer).fill(0).subarray(0, VALUE_BYTES)
   }
 
-  /** Everything that may write device memory calls this: with the address whose number it posts, or 0. */
+  /** Told of all work that may write device memory: the address whose number it posts, or 0. */
   expect(source: number): number {
     this.source = source
     this.signal = (this.signal % 2 ** 30) + 1

@@ -3,7 +3,8 @@ import { roundUp } from '../arithmetic.js'
 import { addon } from '../native.js'
 import type { Routine } from '../work.js'
 import { addressOf, type Launch } from './commands.js'
-import { type Launcher, writeInteger } from './launcher.js'
+import type { Launcher } from './launcher.js'
+import { writeInteger } from './packed.js'
 
 const SMALL_BYTES = 4096
 const MAX_PIECES = 4096
@@ -43,7 +44,7 @@ export class Reader {
     this.address = address
     this.bytes = new Uint8Array(buffer).fill(0, FLAG_AT)
     this.words = new Int32Array(buffer)
-    this.collect = launcher.runnersOf([[COLLECT]])[0]
+    this.collect = launcher.routinesOf([{ commands: [COLLECT], scratchBytes: 0 }])[0].run
   }
 
   read(addresses: readonly number[], targets: readonly Uint8Array[]): void {
