@@ -22,21 +22,27 @@ struct ProductJob {
 
 // One step of WIDTH lines, on its way from memory through a warp's registers to its share of shared memory.
 template <int WIDTH> struct Panel {
-  static constexpr int PITCH = WIDTH + PACK, PACKS = WIDTH * STEP / PACK / 32;
-  const f32* data;
-  i64 leading;
+  static constexpr int PACKS = WIDTH * STEP / PACK / 32;
+  // The skew spreads a transposing store over all banks.
+  static constexpr __device__ int placeOf(int along) { return along * WIDTH + along / PACK * 8; }
+
+  const f32* start;
+  i64 depthStride, packStride;
   int lines, line, along;
-  bool isDepthAdjacent, isAligned;
+  bool isDepthAdjacent, isWhole;
   Pack<f32> packs[PACKS];
 
   WB_INLINE Panel(const Lines& operand, int batch, int firstLine) {
     isDepthAdjacent = operand.isDepthAdjacent;
-    leading = operand.leading;
+    const i64 lineStride = isDepthAdjacent ? operand.leading : 1;
+    depthStride = isDepthAdjacent ? 1 : operand.leading;
+    packStride = operand.leading * (isDepthAdjacent ? WIDTH / PACKS : STEP / PACKS);
     lines = int(operand.count) - firstLine;
-    data = operand.data + batch * operand.batchStride + firstLine * (isDepthAdjacent ? leading : 1);
-    isAligned = (u64(data) | leading * sizeof(f32)) % sizeof(Pack<f32>) == 0;
     line = isDepthAdjacent ? threadIdx.x / (STEP / PACK) : threadIdx.x * PACK % WIDTH;
     along = isDepthAdjacent ? threadIdx.x * PACK % STEP : threadIdx.x / (WIDTH / PACK);
+    const f32* corner = operand.data + batch * operand.batchStride + firstLine * lineStride;
+    isWhole = lines >= WIDTH && (u64(corner) | operand.leading * sizeof(f32)) % sizeof(Pack<f32>) == 0;
+    start = corner + line * lineStride + along * depthStride;
   }
 
   WB_INLINE int lineOf(int i) const { return line + (isDepthAdjacent ? i * WIDTH / PACKS : 0); }
@@ -44,30 +50,28 @@ template <int WIDTH> struct Panel {
 
   // What lies past an edge reads as zero.
   WB_INLINE void load(int first, int depth) {
+    const f32* from = start + first * depthStride;
+    if (isWhole && first + STEP <= depth) {
+#pragma unroll
+      for (int i = 0; i < PACKS; i++) packs[i] = *reinterpret_cast<const Pack<f32>*>(from + i * packStride);
+      return;
+    }
 #pragma unroll
     for (int i = 0; i < PACKS; i++) {
-      const int k = first + alongOf(i);
-      const f32* from = data + (isDepthAdjacent ? lineOf(i) * leading + k : k * leading + line);
-      const int count = lineOf(i) >= lines || k >= depth ? 0 : isDepthAdjacent ? depth - k : lines - line;
-      if (isAligned && count >= PACK) {
-        packs[i] = *reinterpret_cast<const Pack<f32>*>(from);
-      } else {
+      const int linesLeft = lines - lineOf(i), depthLeft = depth - first - alongOf(i);
+      const int count = min(linesLeft, depthLeft) <= 0 ? 0 : isDepthAdjacent ? depthLeft : linesLeft;
 #pragma unroll
-        for (int j = 0; j < PACK; j++) packs[i].at[j] = j < count ? from[j] : 0;
-      }
+      for (int j = 0; j < PACK; j++) packs[i].at[j] = j < count ? from[i * packStride + j] : 0;
     }
   }
 
   WB_INLINE void put(f32* shared) const {
+    if (isDepthAdjacent) {
 #pragma unroll
-    for (int i = 0; i < PACKS; i++) {
-      f32* to = shared + alongOf(i) * PITCH + lineOf(i);
-      if (isDepthAdjacent) {
+      for (int i = 0; i < PACKS * PACK; i++) shared[placeOf(along) + i % PACK * WIDTH + line + i / PACK * WIDTH / PACKS] = packs[i / PACK].at[i % PACK];
+    } else {
 #pragma unroll
-        for (int j = 0; j < PACK; j++) to[j * PITCH] = packs[i].at[j];
-      } else {
-        *reinterpret_cast<Pack<f32>*>(to) = packs[i];
-      }
+      for (int i = 0; i < PACKS; i++) *reinterpret_cast<Pack<f32>*>(shared + placeOf(along) + placeOf(i * STEP / PACKS) + line) = packs[i];
     }
   }
 };
@@ -76,15 +80,16 @@ template <int WIDTH> struct Panel {
 WB_INLINE void multiply(const ProductJob& job) {
   using Left = Panel<TILE_ROWS>;
   using Right = Panel<TILE_COLUMNS>;
-  constexpr int WARP_FLOATS = STEP * (Left::PITCH + Right::PITCH);
+  constexpr int WARP_FLOATS = Left::placeOf(STEP) + Right::placeOf(STEP);
   extern __shared__ Pack<f32> memory[];
   f32* const all = memory->at;
-  f32 *const ofLeft = all + threadIdx.y * WARP_FLOATS, *const ofRight = ofLeft + STEP * Left::PITCH;
+  f32 *const ofLeft = all + threadIdx.y * WARP_FLOATS, *const ofRight = ofLeft + Left::placeOf(STEP);
 
   const int band = job.tilesAcross.divide(i32(blockIdx.x)), batch = job.tilesDown.divide(band);
   const int firstRow = (band - batch * int(job.tilesDown.value)) * TILE_ROWS;
   const int firstColumn = (blockIdx.x - band * int(job.tilesAcross.value)) * TILE_COLUMNS;
-  const int row = threadIdx.x / (TILE_COLUMNS / PACK) * PACK, column = threadIdx.x * PACK % TILE_COLUMNS;
+  // Each four lanes make a square. Shared memory serves 16-byte loads twice as fast if such neighbours pair up.
+  const int row = (threadIdx.x / 16 * 2 + threadIdx.x / 2 % 2) * PACK, column = (threadIdx.x / 4 % 4 * 2 + threadIdx.x % 2) * PACK;
   const int depth = job.depth, turn = blockDim.y * STEP;
   Left left(job.left, batch, firstRow);
   Right right(job.right, batch, firstColumn);
@@ -99,8 +104,8 @@ WB_INLINE void multiply(const ProductJob& job) {
     if (first < 0) continue;
 #pragma unroll
     for (int k = 0; k < STEP; k++) {
-      const Pack<f32> a = *reinterpret_cast<const Pack<f32>*>(ofLeft + k * Left::PITCH + row);
-      const Pack<f32> b = *reinterpret_cast<const Pack<f32>*>(ofRight + k * Right::PITCH + column);
+      const Pack<f32> a = *reinterpret_cast<const Pack<f32>*>(ofLeft + Left::placeOf(k) + row);
+      const Pack<f32> b = *reinterpret_cast<const Pack<f32>*>(ofRight + Right::placeOf(k) + column);
 #pragma unroll
       for (int i = 0; i < PACK * PACK; i++) sums[i / PACK].at[i % PACK] = fmaf(a.at[i / PACK], b.at[i % PACK], sums[i / PACK].at[i % PACK]);
     }

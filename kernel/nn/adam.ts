@@ -1,5 +1,5 @@
 import { optionsOf } from '../tensor/arguments.js'
-import { parameter as makeParameter, pow, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
+import { parameter as makeParameter, sub, type Tensor, tensor, zeros } from '../tensor/index.js'
 import { type Outlined, outlined } from '../tensor/outline.js'
 import { requireAll } from './checks.js'
 import { Optimizer, type Update } from './optimizer.js'
@@ -28,7 +28,11 @@ interface Settings {
 
 /** These undo the pull of the running means towards their start at zero. */
 const correctionsFor = (op: string, { beta1, beta2 }: Settings): Outlined =>
-  outlined(op, (steps, lr) => [lr.div(sub(1, pow(beta1, steps))), sub(1, pow(beta2, steps)).rsqrt()])
+  outlined(op, (steps, lr) => {
+    // 1 - beta ** steps, in a form that is much the quicker in float64.
+    const shareOf = (beta: number): Tensor => steps.mul(Math.log(beta)).expm1().neg()
+    return [lr.div(shareOf(beta1)), shareOf(beta2).rsqrt()]
+  })
 
 const ruleFor = (op: string, { beta1, beta2, eps, weightDecay, decoupled }: Settings, index: number): Outlined =>
   outlined(op, (parameter, grad, lastMean, lastMeanSquare, stepSizes, rootScales, lr) => {

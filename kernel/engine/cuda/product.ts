@@ -15,7 +15,7 @@ const WORKSPACE_BYTES = 32 * 2 ** 20
 const TILE_ROWS = 16
 const TILE_COLUMNS = 32
 const STEP = 16
-const WARP_BYTES = 4 * STEP * (TILE_ROWS + TILE_COLUMNS + 8)
+const WARP_BYTES = 4 * STEP * (TILE_ROWS + TILE_COLUMNS + 4)
 const MAX_WARPS = 16
 /** Of the depth, for each multiprocessor. With more work than this, the larger tiles of cuBLAS win. */
 const MAX_STEPS = Number(process.env.T_STEPS ?? 128)
