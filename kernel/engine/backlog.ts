@@ -8,13 +8,12 @@ const NEGLIGIBLE_BYTES = 4096
 
 export const isPending = (node: Node): boolean => node.storage === null && node.size > 0
 
-function markPending(root: Node, mark: number): void {
-  const stack = [root]
-  root.mark = mark
+function markPending(stack: Node[], mark: number): void {
+  for (const root of stack) root.mark = mark
   for (let node = stack.pop(); node; node = stack.pop()) {
     const { inputs } = node
     for (let i = 0; i < inputs.length; i++) {
-      if (inputs[i].mark === mark) continue
+      if (inputs[i].mark === mark || inputs[i].storage !== null) continue
       inputs[i].mark = mark
       stack.push(inputs[i])
     }
@@ -71,15 +70,16 @@ export class Backlog {
 
     const mark = newMark()
     let batch = requested.filter(isPending)
-    for (const node of batch) markPending(node, mark)
     const batches = [batch]
+    if (results.length <= 1 && results[0] === batch[0]) return batches
+    markPending(batch.slice(), mark)
     const room = Math.min(BATCH_BYTES, slack)
     let bytes = 0
     let group = -1
     for (let i = results.length - 1; i >= 0; i--) {
       const node = results[i]
       if (node.mark === mark || !isPending(node)) continue
-      markPending(node, mark)
+      markPending([node], mark)
       if (bytes > 0 && bytes + node.bytes > room && node.bytes > NEGLIGIBLE_BYTES && node.group !== group) {
         batch = []
         batches.push(batch)

@@ -41,10 +41,17 @@ function collector(): Collect {
   return runInNewContext('gc')
 }
 
+/** So little survives that waking V8's helper threads would take longer than the collection. */
+function collectYoung(collect: Collect): void {
+  setFlagsFromString('--no-parallel-scavenge')
+  collect({ type: 'minor' })
+  setFlagsFromString('--parallel-scavenge')
+}
+
 /** A minor sweep takes about a tenth of a millisecond; a major one grows with the JavaScript heap. */
 export function sweep(kind: 'minor' | 'major'): void {
   collect ??= collector()
-  if (kind === 'minor') collect({ type: 'minor' })
+  if (kind === 'minor') collectYoung(collect)
   else collect()
   const ids = addon().takeCollected(kind === 'minor' ? young : 0)
   for (const id of ids) {

@@ -90,10 +90,12 @@ class Adam extends Optimizer {
       [this.#stepSizes, stepSizes],
       [this.#rootScales, rootScales],
     ]
-    for (const [index, parameter] of this.parameters.entries()) {
+    for (let index = 0; index < this.parameters.length; index++) {
+      const parameter = this.parameters[index]
       const { grad } = parameter
       if (!grad) continue
-      const [mean, meanSquare] = [this.#means[index], this.#meanSquares[index]]
+      const mean = this.#means[index]
+      const meanSquare = this.#meanSquares[index]
       const next = this.#rules[index](parameter, grad, mean, meanSquare, stepSizes, rootScales, lr)
       updates.push([mean, next[1]], [meanSquare, next[2]], [parameter, next[0]])
     }

@@ -269,7 +269,7 @@ export const wrapParameter = (op: string, value: Variable, requiresGrad: boolean
 
 /** Replaces the values of several parameters at once: either all of them change or none does. */
 export function assignAll(pairs: ReadonlyArray<readonly [target: Tensor, value: Operand]>): void {
-  update(pairs.map(([target, value]) => replacing(target, value)))
+  update(pairs.map((pair) => replacing(pair[0], pair[1])))
 }
 
 export function install(methods: abstract new () => object): void {

@@ -67,10 +67,11 @@ export const tapesMade = (): number => tapeCount
 
 export const detach = (x: Variable): Variable => (x.tape ? new Variable(x.node, x.shape) : x)
 
+const hasTape = (x: Variable): boolean => x.tape !== null
+
 /** The result of an op, on the tape if any of its inputs is. */
 export function record(node: Node, shape: Shape, inputs: readonly Variable[] = NONE, rule?: Rule): Variable {
-  if (!recording || !rule || !inputs.some((input) => input.tape) || !isFloat(node.dtype))
-    return new Variable(node, shape)
+  if (!recording || !rule || !inputs.some(hasTape) || !isFloat(node.dtype)) return new Variable(node, shape)
   const tape = new Tape(false)
   const result = new Variable(node, shape, tape)
   tape.step = { inputs, rule, result }

@@ -18,7 +18,7 @@ const STEP = 16
 const WARP_BYTES = 4 * STEP * (TILE_ROWS + TILE_COLUMNS + 4)
 const MAX_WARPS = 16
 /** Of the depth, for each multiprocessor. With more work than this, the larger tiles of cuBLAS win. */
-const MAX_STEPS = Number(process.env.T_STEPS ?? 128)
+const MAX_STEPS = 80
 
 const SOURCE = `#include "product.h"
 extern "C" __global__ void __launch_bounds__(${32 * MAX_WARPS}) product(const __grid_constant__ wb::ProductJob job) { wb::multiply(job); }
@@ -52,7 +52,7 @@ export function productCommands(product: Product, target: Target): Commands | nu
   const tilesEach = ceilDiv(tiles, target.multiprocessors)
   // Writing a tile out costs about as much as a step.
   if (dtype !== 'float32' || tf32 || tilesEach * (steps + 1) > MAX_STEPS) return null
-  const turns = ceilDiv(steps, clamp(Math.floor(Number(process.env.T_WARPS ?? MAX_WARPS) / tilesEach), 1, MAX_WARPS))
+  const turns = ceilDiv(steps, clamp(Math.floor(MAX_WARPS / tilesEach), 1, MAX_WARPS))
   const warps = ceilDiv(steps, turns)
   const words = [
     ...linesOf(0, rows, left, !left.transposed),

@@ -8,7 +8,7 @@ import { type FixedAddresses, type Loaded, PackedLaunch, packedBytes } from './p
 import type { Holder, Stream } from './stream.js'
 
 /** Fewer are sent sooner one by one. More would keep the GPU waiting for the first. */
-const MIN_LAUNCHES = Number(process.env.T_MIN ?? 4)
+const MIN_LAUNCHES = 3
 const MAX_LAUNCHES = 64
 
 class Graph implements Holder {
