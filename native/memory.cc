@@ -37,13 +37,18 @@ Napi::Value takeCollected(Call call) {
 }
 
 // From this size on, blocks are mapped directly, so that freeing one always returns it to the system.
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t MAPPED_FROM = SIZE_MAX;  // AddressSanitizer guards only the heap.
+#else
 constexpr size_t MAPPED_FROM = 1 << 18;
+#endif
 constexpr size_t HUGE_PAGE = 1 << 21;
 
 Napi::Value hostAllocate(Call call) {
   const size_t bytes = integerOf(call[0]);
-  if (bytes < MAPPED_FROM) return numberOf(call, aligned_alloc(64, bytes));
-  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* block;
+  if (bytes < MAPPED_FROM) return numberOf(call, posix_memalign(&block, 64, bytes) ? nullptr : block);
+  block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return numberOf(call, 0.0);
   madvise(block, bytes, MADV_HUGEPAGE);
   return numberOf(call, block);
