@@ -15,6 +15,9 @@ const LARGE_BLOCK_BYTES = 64 * MIB
 const IDLE_MILLISECONDS = 10_000
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
+/** For sanitizers, which see only what the system allocates: each block is its own allocation, and is never reused. */
+export const IS_EXACT: boolean = process.env.WARPBOOK_EXACT_MEMORY === '1'
+
 /** A block that belongs to whatever can still reach this object. */
 export class Storage {
   constructor(readonly address: number) {}
@@ -40,6 +43,7 @@ function configuredLimit(): number {
 
 /** Rounds to one of a few sizes, so that freed blocks fit later requests. It wastes at most an eighth, or 2 MiB. */
 export function blockBytes(bytes: number): number {
+  if (IS_EXACT) return Math.max(1, bytes)
   return bytes <= 512 ? 512 : roundUp(bytes, Math.min(2 * MIB, Math.max(512, powerOfTwoAtLeast(bytes) / 16)))
 }
 
@@ -116,6 +120,7 @@ export class Memory {
   }
 
   private reuse(bytes: number): number {
+    if (IS_EXACT) this.emptyCache()
     const address = this.spare.get(bytes)?.pop() ?? 0
     if (address) this.cached -= bytes
     return address

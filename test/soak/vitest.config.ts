@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config'
 export default defineConfig({
   test: {
     root: new URL('../..', import.meta.url).pathname,
-    include: ['test/soak/*.soak.ts'],
+    include: ['test/soak/**/*.soak.ts'],
     pool: 'forks',
+    maxConcurrency: 6,
     testTimeout: 600_000,
     hookTimeout: 180_000,
   },

@@ -22,12 +22,12 @@ export interface Target {
 
 export const hasClusters = (target: Target): boolean => target.capability >= FIRST_WITH_CLUSTERS
 
+export const cudaToolkits = (): string[] =>
+  [process.env.CUDA_HOME, process.env.CUDA_PATH, '/usr/local/cuda'].filter((path) => path !== undefined)
+
 /** Where CUDA's own libraries may be: NVIDIA's wheels, a conda environment, a toolkit, or the loader's path. */
 export function cudaLibrary(file: string): string[] {
-  const toolkits = [process.env.CUDA_HOME, process.env.CUDA_PATH, '/usr/local/cuda'].filter(
-    (path) => path !== undefined,
-  )
-  const folders = toolkits.map((toolkit) => join(toolkit, 'lib64'))
+  const folders = cudaToolkits().map((toolkit) => join(toolkit, 'lib64'))
   return candidates(file, 'nvidia/cu13/lib', folders)
 }
 

@@ -1,6 +1,7 @@
 // The driver takes several launches' time to allocate, and waits for the GPU to free. So small blocks are cut from
 // slabs, and a slab goes back once all of its blocks have.
 import { powerOfTwoAtLeast } from '../arithmetic.js'
+import { IS_EXACT } from '../memory.js'
 import { addon } from '../native.js'
 
 const SLAB_BYTES = 2 ** 21
@@ -19,7 +20,7 @@ export class Slabs {
 
   /** Zero if there is no room. */
   allocate(bytes: number): number {
-    if (bytes > SMALL_BYTES) return addon().cudaAllocate(bytes)
+    if (bytes > SMALL_BYTES || IS_EXACT) return addon().cudaAllocate(bytes)
     const blockBytes = powerOfTwoAtLeast(bytes)
     const open = this.openOf(blockBytes)
     const [slab = newSlab(blockBytes)] = open
