@@ -35,6 +35,8 @@ function buildPackage() {
       'extension/labextension/package.json',
       'extension/src',
       'kernel/display',
+      'kernel/engine/arithmetic.ts',
+      'kernel/engine/format-bytes.ts',
       'kernel/tensor/decimals.ts',
       'package-lock.json',
     )

@@ -43,7 +43,7 @@ export function nameLargestVariables(failure: Failure): void {
   const device = failure.name === 'OutOfMemoryError' && /^out of memory on (\S+):/.exec(failure.message)?.[1]
   if (!device) return
   const { heldBytes }: typeof import('../tensor/footprint.js') = require('../tensor/footprint.js')
-  const { formatBytes }: typeof import('../engine/memory.js') = require('../engine/memory.js')
+  const { showBytes }: typeof import('../engine/memory.js') = require('../engine/memory.js')
   const largest = Object.getOwnPropertyNames(globalThis)
     .filter((name) => !NODE_GLOBALS.has(name))
     .map((name) => {
@@ -54,7 +54,7 @@ export function nameLargestVariables(failure: Failure): void {
     .sort((a, b) => b.bytes - a.bytes)
     .slice(0, MOST_NAMES)
   if (largest.length === 0) return
-  const list = largest.map(({ name, bytes }) => `${name} (${formatBytes(bytes)})`).join(', ')
+  const list = largest.map(({ name, bytes }) => `${name} (${showBytes(bytes)})`).join(', ')
   const note = `. The largest variables are ${list}`
   failure.message += note
   failure.traceback[0] += note

@@ -1,3 +1,5 @@
+// The extension bundles this file too, so it imports nothing.
+
 export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b)
 export const roundUp = (a: number, step: number): number => ceilDiv(a, step) * step
 export const clamp = (a: number, low: number, high: number): number => Math.max(low, Math.min(high, a))
@@ -12,4 +14,9 @@ export function product(values: readonly number[], from = 0, to: number = values
   let result = 1
   for (let i = from; i < to; i++) result *= values[i]
   return result
+}
+
+/** A flat position as an index into the shape. */
+export function unravel(position: number, shape: readonly number[]): number[] {
+  return shape.map((size, axis) => Math.floor(position / product(shape, axis + 1)) % size)
 }

@@ -3,6 +3,7 @@
 import { getHeapStatistics } from 'node:v8'
 import { powerOfTwoAtLeast, roundUp } from './arithmetic.js'
 import { releaseAfter, sweep, watchedCount } from './collector.js'
+import { formatBytes } from './format-bytes.js'
 import { uninterrupted } from './interrupt.js'
 import type { Backend } from './work.js'
 
@@ -13,7 +14,6 @@ const MAJOR_SWEEP_BLOCKS = 16384
 const HEAP_BYTES_PER_SLACK = 32 * MIB
 const LARGE_BLOCK_BYTES = 64 * MIB
 const IDLE_MILLISECONDS = 10_000
-const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
 /** For sanitizers, which see only what the system allocates: each block is its own allocation, and is never reused. */
 export const IS_EXACT: boolean = process.env.WARPBOOK_EXACT_MEMORY === '1'
@@ -27,10 +27,8 @@ export class OutOfMemoryError extends Error {
   override name = 'OutOfMemoryError'
 }
 
-export function formatBytes(bytes: number): string {
-  const unit = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
-  return `${Number((bytes / 1024 ** unit).toPrecision(4))} ${UNITS[unit]}`
-}
+/** Fine enough to tell a request from the room that was left. */
+export const showBytes = (bytes: number): string => formatBytes(bytes, 4)
 
 function configuredLimit(): number {
   const text = process.env.WARPBOOK_MEMORY_LIMIT
@@ -175,8 +173,8 @@ export class Memory {
     if (last) return last
     const free = Math.min(this.limit - this.live, this.backend.freeBytes())
     throw new OutOfMemoryError(
-      `out of memory on ${this.backend.info.device}: asked for ${formatBytes(bytes)}, with ${formatBytes(free)} free ` +
-        `and ${formatBytes(this.live)} held by live tensors`,
+      `out of memory on ${this.backend.info.device}: asked for ${showBytes(bytes)}, with ${showBytes(free)} free ` +
+        `and ${showBytes(this.live)} held by live tensors`,
     )
   }
 }

@@ -1,4 +1,5 @@
 // Shapes and axes: the checks that every op makes of them, and how messages print them.
+import { unravel } from '../engine/arithmetic.js'
 
 export type Shape = readonly number[]
 
@@ -114,12 +115,5 @@ export function broadcastShapes(op: string, a: Shape, b: Shape): Shape {
 
 /** A flat position as an index into the shape, for messages. */
 export function showPosition(position: number, shape: Shape): string {
-  if (shape.length <= 1) return String(position)
-  let rest = position
-  const index = shape.toReversed().map((dim) => {
-    const digit = rest % dim
-    rest = (rest - digit) / dim
-    return digit
-  })
-  return showShape(index.reverse())
+  return shape.length <= 1 ? String(position) : showShape(unravel(position, shape))
 }

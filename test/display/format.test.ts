@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import * as format from '../../kernel/display/view/format.js'
+import { formatBytes } from '../../kernel/engine/format-bytes.js'
 
 test.each([
   [0, '0'],
@@ -55,7 +56,7 @@ test('an integer that a number cannot hold is marked as approximate', () => {
 
 test('shares, sizes and durations', () => {
   expect([0, 1e-6, 0.5, 0.9999, 1].map(format.formatPercent)).toEqual(['0%', '<1%', '50%', '>99%', '100%'])
-  expect([0, 1023, 1536, 2 ** 30].map(format.formatBytes)).toEqual(['0 B', '1023 B', '1.5 KiB', '1 GiB'])
+  expect([0, 1023, 1536, 2 ** 30].map((bytes) => formatBytes(bytes))).toEqual(['0 B', '1023 B', '1.5 KiB', '1 GiB'])
   expect([0.26, 12.4, 59.7, 3725].map(format.formatDuration)).toEqual(['0.3 s', '12 s', '1 min 0 s', '1 h 2 min'])
   expect([999, 1000, -1234567].map(format.formatCount)).toEqual(['999', '1,000', '-1,234,567'])
 })

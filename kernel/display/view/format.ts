@@ -51,12 +51,6 @@ export function formatPercent(share: number): string {
   return `${Math.round(share * 100)}%`
 }
 
-export function formatBytes(bytes: number): string {
-  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1)
-  return `${formatNumber(bytes / 1024 ** power)} ${units[power]}`
-}
-
 export function formatDuration(seconds: number): string {
   if (seconds < 59.5) return `${seconds.toFixed(seconds < 9.95 ? 1 : 0)} s`
   const whole = Math.round(seconds)

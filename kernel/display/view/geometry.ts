@@ -1,4 +1,5 @@
 // How a tensor of any rank is laid out as slices, cells and pixels.
+import { product, unravel } from '../../engine/arithmetic.js'
 import type { HeatmapPayload, Mosaic, Pair, Triple } from './payload.js'
 import { TILE_SIDE } from './protocol.js'
 
@@ -8,13 +9,7 @@ const MAX_SIZE: Pair = [400, 640]
 const MAX_CELL = 40
 const THIN_CELL = 24
 
-export function product(sizes: readonly number[]): number {
-  return sizes.reduce((total, size) => total * size, 1)
-}
-
-export function unravel(offset: number, shape: readonly number[]): number[] {
-  return shape.map((size, axis) => Math.floor(offset / product(shape.slice(axis + 1))) % size)
-}
+export { product, unravel }
 
 export function perAxis(valueFor: (axis: 0 | 1) => number): Pair {
   return [valueFor(0), valueFor(1)]

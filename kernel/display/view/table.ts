@@ -1,4 +1,5 @@
-import { formatBytes, formatCount, formatNumber, formatPercent, textLine, VALUE_DIGITS } from './format.js'
+import { formatBytes } from '../../engine/format-bytes.js'
+import { formatCount, formatNumber, formatPercent, textLine, VALUE_DIGITS } from './format.js'
 import { badge, type Child, card, div, element, heading, type Markup, MUTED, note, RULE, span } from './markup.js'
 import type { Cell, Column, TablePayload } from './payload.js'
 import { sparklineText } from './sparkline.js'
