@@ -18,7 +18,7 @@ export interface TestOptions {
   sanitizeWith?: string
   /** Compares only the cells marked `nbval-check-output`. */
   lax?: boolean
-  /** Saves the new outputs if any differ and no cell fails. */
+  /** Saves the new outputs of the cells that differ, if no cell fails. */
   update?: boolean
 }
 
@@ -76,8 +76,9 @@ export async function checkNotebook(file: NotebookFile, options: TestOptions): P
     const message = error ?? mismatchOf(cellRun, rules[number - 1], { ...options, update: mayUpdate }) ?? ''
     return { ...base, status: message === '' ? 'passed' : mayUpdate ? 'updated' : 'failed', message }
   })
-  if (results.some(({ status }) => status === 'updated')) {
-    keepOutputs(file, run)
+  const updated = run.cells.filter((_, index) => results[index].status === 'updated')
+  if (updated.length > 0) {
+    keepOutputs(file, { ...run, cells: updated })
     saveNotebook(file)
   }
   return results

@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { workspace } from '../cli/command.js'
-import { command } from '../kernel/client.js'
+import { finished, workspace } from '../cli/command.js'
+import { command, root } from '../kernel/client.js'
 import { notebookWith, readJson } from './tutorial.js'
 
 const { folder, warpbook } = workspace()
@@ -131,6 +131,20 @@ describe('warpbook test', () => {
     expect(paths.map((path) => readJson(path).cells[0].outputs[0].text)).toEqual([['2\n'], ['1\n'], ['1\n']])
   })
 
+  test('--update leaves alone the cells that match or are not compared', async () => {
+    const kept = [
+      savedAs('console.log(1.00001)', '1\n'),
+      savedAs('console.log(Date.now())', '1\n', { tags: ['nbval-ignore-output'] }),
+    ]
+    const path = write('update/some.ipynb', [...kept, savedAs('console.log(2)', '1\n'), 'console.log(3)'])
+    expect((await warpbook(['test', '--update', path])).output).toContain('2 passed, 0 failed, 2 updated')
+    expect(readJson(path).cells).toMatchObject([
+      ...kept,
+      { execution_count: 3, outputs: [stdout('2\n')] },
+      { execution_count: 4, outputs: [stdout('3\n')] },
+    ])
+  })
+
   test('a bad option, or a folder with nothing to test, is not a pass', async () => {
     mkdirSync(join(folder, 'empty'))
     expect(await warpbook(['test', 'empty'])).toEqual({ status: 2, output: expect.stringContaining('no notebooks') })
@@ -139,4 +153,22 @@ describe('warpbook test', () => {
       output: expect.stringContaining('a number'),
     })
   })
+})
+
+test('testNotebook gives vitest the verdict on each cell', async () => {
+  const cells = [savedAs('console.log(1.05)', '1\n'), savedAs('console.log(2)', '1\n'), "throw Error('broken')", '4']
+  const path = write('vitest/mixed.ipynb', cells)
+  writeFileSync(
+    join(folder, 'vitest/mixed.test.mjs'),
+    `import { testNotebook } from ${JSON.stringify(join(root, 'dist/runner/vitest.js'))}
+    testNotebook(${JSON.stringify(path)}, { rtol: 0.1 })`,
+  )
+  const args = [join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--reporter=json', '--outputFile=report.json']
+  expect(await finished(process.execPath, args, { cwd: dirname(path) })).toMatchObject({ status: 1 })
+  expect(readJson(join(folder, 'vitest/report.json')).testResults[0].assertionResults).toMatchObject([
+    { title: 'cell 1: console.log(1.05)', status: 'passed' },
+    { status: 'failed', failureMessages: [expect.stringContaining('saved 1, got 2')] },
+    { status: 'failed', failureMessages: [expect.stringContaining('Error: broken')] },
+    { title: 'cell 4: 4', status: 'skipped' },
+  ])
 })
