@@ -1,7 +1,6 @@
 // Tells someone who has run out of memory which variables hold it.
 import { createRequire } from 'node:module'
 import { types } from 'node:util'
-import type { Tensor } from '../tensor/index.js'
 import { RENAMED_PREFIX } from './compiled.js'
 import { isTensor } from './libraries.js'
 import type { Failure } from './traceback.js'
@@ -22,33 +21,38 @@ function* partsOf(value: object): Iterable<unknown> {
   else for (const key of Object.keys(value)) yield Object.getOwnPropertyDescriptor(value, key)?.value
 }
 
-function tensorsIn(root: unknown): Tensor[] {
-  const tensors: Tensor[] = []
+function objectsIn(root: unknown): object[] {
+  const objects: object[] = []
   const reached = new Set([root])
   let left = MOST_VALUES
   for (const value of reached) {
     if (typeof value !== 'object' || value === null || types.isProxy(value) || ArrayBuffer.isView(value)) continue
-    if (isTensor(value)) tensors.push(value)
-    else if (!types.isModuleNamespaceObject(value))
+    objects.push(value)
+    if (!isTensor(value) && !types.isModuleNamespaceObject(value))
       for (const part of partsOf(value)) {
         if (left-- <= 0) break
         if (typeof part === 'object') reached.add(part)
       }
   }
-  return tensors
+  return objects
 }
 
 /** Adds the largest variables to an out-of-memory failure. The cell's declarations must have ended. */
 export function nameLargestVariables(failure: Failure): void {
   const device = failure.name === 'OutOfMemoryError' && /^out of memory on (\S+):/.exec(failure.message)?.[1]
   if (!device) return
-  const { heldBytes }: typeof import('../tensor/footprint.js') = require('../tensor/footprint.js')
+  const { heldBytes, privateState }: typeof import('../tensor/footprint.js') = require('../tensor/footprint.js')
   const { showBytes }: typeof import('../engine/memory.js') = require('../engine/memory.js')
   const largest = Object.getOwnPropertyNames(globalThis)
     .filter((name) => !NODE_GLOBALS.has(name))
-    .map((name) => {
-      const tensors = tensorsIn(Object.getOwnPropertyDescriptor(globalThis, name)?.value)
-      return { name: name.replace(RENAMED_PREFIX, ''), bytes: heldBytes(tensors, device) }
+    .flatMap((key) => {
+      const name = key.replace(RENAMED_PREFIX, '')
+      const objects = objectsIn(Object.getOwnPropertyDescriptor(globalThis, key)?.value)
+      const state = objects.flatMap((owner) => [...(privateState.get(owner)?.values() ?? [])])
+      return [
+        { name, bytes: heldBytes(objects.filter(isTensor), device) },
+        { name: `${name}'s state`, bytes: heldBytes(state, device) },
+      ]
     })
     .filter(({ bytes }) => bytes > 0)
     .sort((a, b) => b.bytes - a.bytes)

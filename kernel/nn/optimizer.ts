@@ -1,3 +1,4 @@
+import { privateState } from '../tensor/footprint.js'
 import { assignAll, noGrad, parameter, type Tensor, tensor, zeros } from '../tensor/index.js'
 import { workingType } from '../tensor/promotion.js'
 import { requireAll } from './checks.js'
@@ -21,6 +22,7 @@ export abstract class Optimizer {
     this.#names = named.map(([name]) => name)
     this.parameters = named.map(([, value]) => value)
     this.lr = lr
+    privateState.set(this, this.#state)
   }
 
   /** The learning rate. Set it between steps for a schedule; a new value compiles nothing. */

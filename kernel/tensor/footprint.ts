@@ -4,6 +4,9 @@ import type { Storage } from '../engine/memory.js'
 import { type Tensor, variableUnlessDisposed } from './tensor.js'
 import type { Tape } from './variable.js'
 
+/** By owner, tensors in private fields, where a search of the variables cannot see them. */
+export const privateState = new WeakMap<object, ReadonlyMap<string, Tensor>>()
+
 /** The bytes on a device behind the tensors' values, recipes, gradients and unreleased graphs. */
 export function heldBytes(tensors: readonly Tensor[], device: string): number {
   const variables = tensors.flatMap((tensor) => variableUnlessDisposed(tensor) ?? [])

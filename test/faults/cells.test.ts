@@ -47,3 +47,12 @@ test('running out of memory names the largest variables, and leaves them whole',
     '[ 1, true ]',
   )
 })
+
+test("running out of memory names an optimizer's state", async () => {
+  await kernel.value(`
+    let [data, batches] = [null, null]
+    const adam = wb.optim.adam(model.parameters())
+    model.forward(wb.ones([1, 1024])).sum().backward(); adam.step(); adam.zeroGrad()`)
+  const { evalue } = await kernel.run(`${mebibytes(60)}.cumsum(0).data()`)
+  expect(evalue).toMatch(/are adam's state \(8.00\d MiB\), model \(4.00\d MiB\)/)
+})
