@@ -77,7 +77,8 @@ function checkCuda(): boolean {
 
 function compute(): string {
   const { device, name, architecture, totalMemory } = deviceInfo()
-  const x = ones([8, 8])
+  // In float64, which always goes through the library.
+  const x = ones([8, 8], { dtype: 'float64' })
   const total = x.matmul(x.add(1)).sum().item()
   if (total !== 1024) throw new Error(`A product on ${device} gave ${total}, not 1024.`)
   return `computes on ${device}: ${name}, ${architecture}, ${formatBytes(totalMemory)}`

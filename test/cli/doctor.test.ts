@@ -3,9 +3,12 @@ import { join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { hasDriver } from '../../kernel/engine/cuda/driver.js'
 import { BUILT_EXTENSION } from '../../kernel/setup/jupyter-folders.js'
+import { resultOf } from '../engine/script.js'
 import { readJson } from '../notebooks/tutorial.js'
 import { workspace } from './command.js'
 import { buildStubDriver, canBuildStub } from './stub-driver.js'
+
+const NO_LIBRARIES = { STUB_MISSING: 'libnvrtc.so.13 libcublasLt.so.13' }
 
 const { folder, warpbook } = workspace()
 const doctor = (env = {}, prefix = 'env') => warpbook(['doctor', '--prefix', prefix], { WARPBOOK_DEVICE: '', ...env })
@@ -54,8 +57,8 @@ test.skipIf(hasDriver())('a missing driver is a note, unless the GPU was asked f
 })
 
 describe.runIf(canBuildStub)('with a stub driver', () => {
-  const stub = { WARPBOOK_LIBRARY_PATH: join(folder, 'driver'), CUDA_VISIBLE_DEVICES: undefined }
-  beforeAll(() => void buildStubDriver(stub.WARPBOOK_LIBRARY_PATH))
+  const stub = {}
+  beforeAll(() => void Object.assign(stub, buildStubDriver(join(folder, 'driver'))))
 
   test.each([
     ['old', { STUB_VERSION: '12040' }, /FAIL +Driver .*runs CUDA 12\.4.*driver 580.*\n.*Kernel cache/],
@@ -68,7 +71,33 @@ describe.runIf(canBuildStub)('with a stub driver', () => {
       { WARPBOOK_DEVICE: 'cuda:2' },
       /FAIL +GPUs +There is no cuda:2: the driver sees 2 GPUs.*\n\w+ +NVRTC/,
     ],
+    [
+      'with no cuBLAS',
+      {},
+      /ok +NVRTC +version 13.0\nFAIL +cuBLAS .*need cuBLAS 13: run `npx warpbook install`.*\n( .*libcublasLt.so.13.*\n)+.*Kernel cache/,
+    ],
+    ['with no NVRTC', NO_LIBRARIES, /FAIL +NVRTC .*needs NVRTC 13: run `npx warpbook install`.*\n +.*libnvrtc.so.13/],
+    [
+      'with neither, but not wanted',
+      { ...NO_LIBRARIES, WARPBOOK_DEVICE: 'cpu' },
+      /note +NVRTC .*\nnote +cuBLAS .*\nok +Device +computes on cpu/s,
+    ],
   ])('%s', async (_, env, expected) => {
     expect((await doctor({ ...stub, ...env })).output).toMatch(expected)
   })
+
+  test.each([
+    ['NVRTC', NO_LIBRARIES, 'x.exp()', /^The GPU needs NVRTC 13: .*warpbook install.*CUDA_HOME.*\n .*libnvrtc.so.13/],
+    ['cuBLAS', {}, 'x.matmul(x)', /^Matrix .* need cuBLAS 13: .*warpbook install.*CUDA_HOME.*\n .*libcublasLt.so.13/],
+  ])(
+    'work that needs a missing %s says how to get it, each time, and the CPU still computes',
+    (_, env, work, message) => {
+      const script = `
+      const x = wb.tensor([[1, 2], [3, 4]], { dtype: 'float64' })
+      const attempt = () => { try { wb.eval(${work}) } catch (error) { return error.message } }
+      console.log(JSON.stringify([attempt(), attempt(), wb.tensor([1, 2], { device: 'cpu' }).sum().item()]))`
+      const said = expect.stringMatching(message)
+      expect(resultOf(script, { ...stub, ...env, WARPBOOK_DEVICE: '' })).toEqual([said, said, 3])
+    },
+  )
 })

@@ -1,36 +1,32 @@
-// A libcuda.so.1 that reports a version and some GPUs, and can do nothing else.
+// Builds stub-driver.c. Any other function that the addon binds succeeds and does nothing.
 import { execFileSync, spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { root } from '../kernel/client.js'
 
-const BINDINGS = join(root, 'native/driver.cc')
+const BINDINGS = ['native/driver.cc', 'native/nvrtc.cc'].map((path) => join(root, path))
+const DRIVER = 'libcuda.so.1'
 
 /** The offline archive has no C++ sources, and its host may have no compiler. */
-export const canBuildStub = existsSync(BINDINGS) && spawnSync('cc', ['--version']).status === 0
+export const canBuildStub = existsSync(BINDINGS[0]) && spawnSync('cc', ['--version']).status === 0
 
-const SOURCE = `
-#include <stdlib.h>
-#include <string.h>
-static int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-int cuDriverGetVersion(int* version) { *version = setting("STUB_VERSION", 13000); return 0; }
-int cuInit(unsigned flags) {
-  const char* visible = getenv("CUDA_VISIBLE_DEVICES");
-  return visible && !*visible ? 100 : setting("STUB_INIT_STATUS", 0);
-}
-int cuDeviceGetCount(int* count) { *count = 2; return 0; }
-int cuGetErrorName(int status, const char** name) {
-  *name = status == 100 ? "CUDA_ERROR_NO_DEVICE" : status == 803 ? "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" : "CUDA_ERROR_NOT_SUPPORTED";
-  return 0;
-}
-`
-
-/** Builds it in `folder`, which is then a value for WARPBOOK_LIBRARY_PATH. */
+/** Gives the environment in which a process finds it, and the real libraries named in STUB_MISSING are hidden. */
 export function buildStubDriver(folder) {
-  const wanted = readFileSync(BINDINGS, 'utf8').match(/(?<=X\()cu\w+/g)
-  const unsupported = wanted.filter((name) => !SOURCE.includes(`${name}(`))
-  const input = SOURCE + unsupported.map((name) => `int ${name}() { return 801; }`).join('\n')
+  const source = readFileSync(new URL('stub-driver.c', import.meta.url), 'utf8')
+  const wanted = BINDINGS.flatMap((path) =>
+    readFileSync(path, 'utf8').match(/(?<=X\()cu\w+|(?<=bind\(\w+, ")nvrtc\w+/g),
+  )
+  const idle = wanted.filter((name) => !source.includes(` ${name}(`)).map((name) => `int ${name}() { return 0; }`)
   mkdirSync(folder, { recursive: true })
-  execFileSync('cc', ['-shared', '-fPIC', '-x', 'c', '-', '-o', join(folder, 'libcuda.so.1')], { input })
-  return folder
+  const input = [source, ...idle].join('\n')
+  execFileSync('cc', ['-shared', '-fPIC', '-x', 'c', '-', '-o', join(folder, DRIVER), '-ldl'], { input })
+  for (const name of ['libnvrtc.so.13', 'libnvrtc-builtins.so.13.0']) symlinkSync(DRIVER, join(folder, name))
+  return {
+    WARPBOOK_LIBRARY_PATH: folder,
+    WARPBOOK_CACHE_DIR: join(folder, 'cache'),
+    LD_PRELOAD: join(folder, DRIVER),
+    // The real one would need a real driver.
+    STUB_MISSING: 'libcublasLt.so.13',
+    CUDA_VISIBLE_DEVICES: undefined,
+  }
 }
