@@ -1,6 +1,6 @@
 // NVRTC needs no GPU, and gives the same machine code each time, so a fresh compile is the right answer.
 import { spawnSync } from 'node:child_process'
-import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach, expect, test, vi } from 'vitest'
 import { compile, compileCached } from '../../kernel/engine/cuda/compiler.js'
@@ -71,4 +71,38 @@ test('processes that fill it at once agree', async () => {
   expect(await Promise.all([0, 1].map(() => startScript(COMPILE).result()))).toEqual([FRESH, FRESH])
   expect(files()).toHaveLength(SOURCES.length)
   expect(cached()).toEqual(FRESH)
+})
+
+/** Files named 0, 1, 2 and so on, last read in that order and long ago. */
+function fill(count) {
+  mkdirSync(cacheFolder(), { recursive: true, mode: 0o700 })
+  for (let i = 0; i < count; i++) {
+    writeFileSync(join(cacheFolder(), `${i}`), '')
+    utimesSync(join(cacheFolder(), `${i}`), 1e9 + i, 1e9 - i)
+  }
+}
+
+test('past 8,192 files, the half that was read least recently is removed', async () => {
+  fill(8200)
+  expect(await startScript(COMPILE).result()).toEqual(FRESH)
+  const old = readdirSync(cacheFolder()).filter((name) => name.length <= 4)
+  expect(old.map(Number).sort((a, b) => a - b)).toEqual(Array.from({ length: 4096 }, (_, i) => 8200 - 4096 + i))
+  expect(files()).toHaveLength(4096 + SOURCES.length)
+})
+
+test('processes that prune at once agree, and spare an old kernel that is still in use', async () => {
+  writeCached('used', Buffer.from('code'))
+  utimesSync(files()[0], 1, 1)
+  fill(8200)
+  readCached('used')
+  expect(await Promise.all([0, 1].map(() => startScript(COMPILE).result()))).toEqual([FRESH, FRESH])
+  expect(files().length).toBeLessThanOrEqual(4096 + SOURCES.length)
+  expect(readCached('used')).toEqual(Buffer.from('code'))
+})
+
+test('a process that keeps compiling prunes as it goes', () => {
+  fill(8000)
+  for (let i = 0; i < 500; i++) writeCached(`new ${i}`, Buffer.from('code'))
+  expect(files().length).toBeLessThan(4096 + 500)
+  expect(readCached('new 0')).toEqual(Buffer.from('code'))
 })

@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import {
   closeSync,
   fstatSync,
+  futimesSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -41,10 +42,21 @@ function privateFolder(): string {
   return folder
 }
 
+/** Pruning goes by this time, which many file systems do not keep by themselves. */
+function noteRead(descriptor: number, { mtime }: Stats): void {
+  try {
+    futimesSync(descriptor, new Date(), mtime)
+  } catch {
+    // A read-only cache is still worth reading.
+  }
+}
+
 function readPrivate(path: string): Buffer {
   const descriptor = openSync(path, 'r')
   try {
-    if (!isPrivate(fstatSync(descriptor))) throw new Error(`${path} is not private`)
+    const stats = fstatSync(descriptor)
+    if (!isPrivate(stats)) throw new Error(`${path} is not private`)
+    noteRead(descriptor, stats)
     return readFileSync(descriptor)
   } finally {
     closeSync(descriptor)
