@@ -148,7 +148,8 @@ export class Device {
   private planFor(structure: Structure): Plan {
     const entry = this.plans.get(structure.hash)
     if (entry && matchesDescription(entry.description)) return entry.plan
-    this.scheduled++
+    // An evicted plan keeps its kernels loaded until it is collected, and V8 does not know what they cost.
+    if (++this.scheduled % MAX_PLANS === 0) this.memory.sweepAll()
     const description = copyDescription()
     const whole = expanded(structure)
     const { backend, memory } = this
