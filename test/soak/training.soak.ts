@@ -4,8 +4,10 @@ import { startScript } from '../engine/script.js'
 const STEPS = 100_000
 const STRETCHES = 10
 const MIB = 2 ** 20
-/** The smallest block, and generous room for a tensor's objects and its weak reference. */
-const KEPT_LOSS = { device: 512, host: 2048 }
+/** In bytes, as docs/limits.md says: the smallest block, and resident memory, which on the CPU includes that block. */
+const KEPT_LOSS = { device: 512, host: 3584 }
+/** How far resident memory wanders between collections, when nothing is kept. */
+const STEADY_HOST_BYTES = 32 * MIB
 
 /** It never calls wb.memory(), which would collect, until the last step is done. */
 const training = ({ isAsync, keepsLosses, heapMegabytes }) => `
@@ -43,6 +45,7 @@ test.concurrent.for([
 ])('100,000 steps stay flat: %o', async (settings, { expect }) => {
   const { stretches, heap, live, loss, kept } = await startScript(training(settings)).result()
   const [early, late] = [stretches.slice(1, 4), stretches.slice(-3)]
+  const keptBetween = (kept / STRETCHES) * (stretches.indexOf(late[0]) - stretches.indexOf(early[0]))
   const [least, most] = [Math.min, Math.max].map((pick) => (some, key) => pick(...some.map((one) => one[key])))
   const rows = ['microseconds', 'device', 'host'].map(
     (key) => `${key}: ${stretches.map((one) => (one[key] / (key === 'microseconds' ? 1 : MIB)).toFixed(0)).join(' ')}`,
@@ -53,7 +56,9 @@ test.concurrent.for([
   expect(loss).toBeLessThan(0.05)
   expect(live).toBeLessThan(MIB + kept * KEPT_LOSS.device)
   expect(most(late, 'scheduled')).toBe(most(early, 'scheduled'))
-  expect(most(late, 'device')).toBeLessThan(most(early, 'device') + 16 * MIB + kept * KEPT_LOSS.device)
-  expect(most(late, 'host')).toBeLessThan(most(early, 'host') + 64 * MIB + kept * KEPT_LOSS.host)
+  expect(most(late, 'device')).toBeLessThan(most(early, 'device') + 16 * MIB + keptBetween * KEPT_LOSS.device)
+  expect(least(late, 'host') - least(early, 'host')).toBeLessThan(
+    kept ? keptBetween * KEPT_LOSS.host : STEADY_HOST_BYTES,
+  )
   expect(least(late, 'microseconds')).toBeLessThan(2 * most(early, 'microseconds'))
 })
