@@ -1,5 +1,6 @@
 // Moves values between JavaScript and a device.
 import { isTypedArray } from 'node:util/types'
+import { getHeapStatistics } from 'node:v8'
 import { readable } from '../engine/build.js'
 import type { Device, Writer } from '../engine/device.js'
 import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
@@ -26,6 +27,12 @@ const MAX_FLAT = 2 ** 32
 const VIEW_BYTES = 2 ** 30
 /** Nested arrays are for looking at; beyond this, they would exhaust the JavaScript heap. */
 const MAX_NESTED = 2 ** 26
+/** Running out of JavaScript heap ends the process. */
+const MAX_NESTED_BYTES = 0.75 * getHeapStatistics().heap_size_limit
+/** What V8 spends on an array, beside 8 bytes for each entry. */
+const LIST_BYTES = 48
+/** An array that starts much longer is kept as a dictionary. */
+const MAX_PRESIZED = 2 ** 24
 
 const ARRAYS = {
   float32: Float32Array,
@@ -245,14 +252,16 @@ export function readScalar(x: Variable): number {
 /** The elements in nested arrays, each as `convert` gives it. */
 export function nested(x: Variable, convert: (element: number | bigint) => unknown): unknown {
   const { shape } = x
-  if (shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_NESTED)
+  const heapBytes = shape.reduceRight((each, dim) => LIST_BYTES + dim * (8 + each), 0)
+  if (shape.reduce((count, dim) => count * (dim || 1), 1) > MAX_NESTED || heapBytes > MAX_NESTED_BYTES)
     throw new RangeError(`toArray: shape ${showShape(shape)} is too large for nested arrays; use data()`)
   const [data] = download([x])
   let next = 0
   const nest = (axis: number): unknown => {
     if (axis === shape.length) return convert(data[next++])
-    const list: unknown[] = []
-    for (let i = 0; i < shape[axis]; i++) list.push(nest(axis + 1))
+    // One that grew by pushing would have room for at least 17.
+    const list = new Array<unknown>(Math.min(shape[axis], MAX_PRESIZED))
+    for (let i = 0; i < shape[axis]; i++) list[i] = nest(axis + 1)
     return list
   }
   return nest(0)

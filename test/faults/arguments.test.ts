@@ -1,6 +1,7 @@
 // No argument may crash the process, or make a tensor whose shape and memory disagree.
 import { expect, test } from 'vitest'
 import * as wb from '../../kernel/index.js'
+import { resultOf } from '../engine/script.js'
 import { scratchFolder } from '../io/scratch.js'
 
 const inScratch = scratchFolder()
@@ -118,6 +119,16 @@ test.each([
 ])('refuses %s', (_, action, message) => {
   expect(action).toThrow(message)
   expect(matrix().sum().item()).toBe(21)
+})
+
+test('nested arrays of many short rows fit the JavaScript heap or are refused', () => {
+  const script = `
+    const rows = (count) => { try { return wb.zeros([count, 1]).toArray().length } catch (error) { return error.message } }
+    console.log(JSON.stringify([rows(2 ** 21), rows(2 ** 23)]))`
+  expect(resultOf(script, { NODE_OPTIONS: '--max-old-space-size=256' })).toEqual([
+    2 ** 21,
+    'toArray: shape [8388608, 1] is too large for nested arrays; use data()',
+  ])
 })
 
 test('expanding a constant takes no memory', () => {
