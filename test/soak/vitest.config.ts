@@ -5,7 +5,7 @@ export default defineConfig({
     root: new URL('../..', import.meta.url).pathname,
     include: ['test/soak/**/*.soak.ts'],
     pool: 'forks',
-    maxConcurrency: 6,
+    maxConcurrency: 8,
     testTimeout: 600_000,
     hookTimeout: 180_000,
   },

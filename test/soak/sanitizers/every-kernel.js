@@ -129,7 +129,7 @@ export const FAMILIES = {
       const [c, d] = [stored([53, 21], dtype), stored([53, 67], dtype)]
       read(a.matmul(c), a.matmul(b.T), c.T.matmul(d), d.T.matmul(a.T))
     }
-    read(stored([3, 5, 7]).matmul(stored([3, 9, 7]).transpose(1, 2)), stored([33, 65]).matmul(stored([65])))
+    read(stored([3, 5, 7]).matmul(stored([3, 9, 7]).transpose(1, 2)), stored([33, 301]).matmul(stored([301])))
   },
   training() {
     const [x, labels] = [stored([200, 21]), indices([200], 5)]
@@ -146,7 +146,7 @@ export const FAMILIES = {
     }
     read(...losses, ...Object.values(model.parameters()))
   },
-  "users' kernels"() {
+  'user CUDA'() {
     const x = stored([9, 1001])
     const hypot = wb.cudaKernel({ inputs: ['a', 'b'], expression: 'sqrt(a * a + b * b)' })
     const top = wb.cudaKernel({
@@ -170,5 +170,8 @@ if (process.argv[1] === fileURLToPath(import.meta.url))
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(FAMILIES)) {
     const start = performance.now()
     FAMILIES[name]()
+    // Small reads never wait on the stream, and a process that ends without doing so may lose a tool's findings.
+    wb.eval(wb.rand([1]))
+    wb.synchronize()
     console.log(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`)
   }

@@ -14,9 +14,9 @@ const TOOLS = { memcheck: ['--padding', '256'], racecheck: [], initcheck: [] }
 const sanitizer = ['', ...cudaToolkits().map((toolkit) => join(toolkit, 'bin'))]
   .map((folder) => join(folder, 'compute-sanitizer'))
   .find((path) => spawnSync(path, ['--version']).status === 0)
-const env = { ...process.env, WARPBOOK_EXACT_MEMORY: '1' }
+const exact = { ...process.env, WARPBOOK_EXACT_MEMORY: '1' }
 
-function under(tool, args) {
+function under(tool, args, env = exact) {
   const options = ['--tool', tool, ...TOOLS[tool], '--error-exitcode', '1', '--print-limit', '5']
   return finished(sanitizer, [...options, '--show-backtrace', 'device', process.execPath, ...args], { env })
 }
@@ -27,7 +27,8 @@ const launching = (body, input) => `
     source: '__global__ void planted(float* out, const float* x) { const int i = threadIdx.x; ${body} }',
     launch: () => ({ shape: [64], grid: 1, block: 64 }),
   })
-  kernel(${input}).data()`
+  wb.eval(kernel(${input}))
+  wb.synchronize()`
 
 const UNWRITTEN_AFTER_REUSE = `
   const { defaultDevice } = await import('${new URL('../../../dist/engine/devices.js', import.meta.url)}')
@@ -39,7 +40,7 @@ const UNWRITTEN_AFTER_REUSE = `
 describe.runIf(sanitizer && process.env.WARPBOOK_DEVICE !== 'cpu' && hasUsableGpu())('compute-sanitizer', () => {
   // This fills the disk cache, on all cores and once for the three tools.
   beforeAll(async () => {
-    const runs = Object.keys(FAMILIES).map((family) => finished(process.execPath, [PROGRAM, family], { env }))
+    const runs = Object.keys(FAMILIES).map((family) => finished(process.execPath, [PROGRAM, family], { env: exact }))
     for (const { status, output } of await Promise.all(runs)) expect(status, output).toBe(0)
   })
 
@@ -48,6 +49,12 @@ describe.runIf(sanitizer && process.env.WARPBOOK_DEVICE !== 'cpu' && hasUsableGp
     console.log(`${tool}\n${output}`)
     expect(output).toMatch(/SUMMARY: 0 (errors|hazards)/)
     expect(status).toBe(0)
+  })
+
+  // Each free waits for the GPU, so only here do launches queue up and replay as they do for users.
+  test.concurrent('memcheck finds nothing in training with the usual allocator', async ({ expect }) => {
+    const { status, output } = await under('memcheck', [PROGRAM, 'training'], process.env)
+    expect(status, output).toBe(0)
   })
 
   test.concurrent.for([
