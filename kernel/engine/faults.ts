@@ -12,9 +12,9 @@ interface Failure {
 
 export interface Check {
   readonly id: number
-  readonly describe: (value: number, position: number) => string
-  /** The stack of the call that made it. */
-  readonly frames: string
+  /** This and the stack of the call that made it are let go once it has passed, since a kept loss keeps its check. */
+  describe: (value: number, position: number) => string
+  frames: string
   /** One that a failed or interrupted flush never reached stays waiting until its result is needed. */
   state: 'waiting' | 'launched' | 'passed' | Failure
 }
@@ -24,6 +24,8 @@ export interface Doubts {
   readonly checks: readonly Check[]
   readonly round: number
 }
+
+const PASSED: Omit<Check, 'id'> = { state: 'passed', describe: () => '', frames: '' }
 
 function errorOf({ message, frames }: Failure): Error {
   const error = new RangeError(message)
@@ -97,8 +99,10 @@ export class Faults {
     const culprit = launched.get(first)
     const failure = culprit && { message: culprit.describe(value, position), frames: culprit.frames }
     // The device names only the first and last that failed, so none between them can be trusted.
-    for (const check of launched.values())
-      check.state = failure && check.id >= first && check.id <= last ? failure : 'passed'
+    for (const check of launched.values()) {
+      if (failure && check.id >= first && check.id <= last) check.state = failure
+      else Object.assign(check, PASSED)
+    }
     if (!failure) return
     this.backend.write(this.backend.faultAddress, bytes.fill(0))
     throw errorOf(failure)

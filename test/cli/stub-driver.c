@@ -28,26 +28,92 @@ int cuGetErrorName(int status, const char** name) {
 }
 int cuDeviceGetCount(int* count) { *count = 2; return 0; }
 int cuDeviceGetName(char* name, int size, int device) { strcpy(name, "Stub"); return 0; }
-// sm_90, with 100 of everything else.
-int cuDeviceGetAttribute(int* value, int attribute, int device) { *value = attribute == 75 ? 9 : attribute == 76 ? 0 : 100; return 0; }
+// sm_90, with a memory clock of 10 GHz and 100 of everything else.
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  *value = attribute == 75 ? 9 : attribute == 76 ? 0 : attribute == 36 ? 10000000 : 100;
+  return 0;
+}
 int cuFuncGetAttribute(int* value, int attribute, void* function) { *value = 1024; return 0; }
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) { *free = *total = 1ul << 32; return 0; }
-int cuMemAlloc_v2(void** block, size_t bytes) { *block = malloc(bytes); return 0; }
+// Nothing reads a GPU's memory, so it is only addresses, and the same ones in every run.
+int cuMemAlloc_v2(size_t* block, size_t bytes) {
+  static size_t next = 1ul << 40;
+  *block = next, next += bytes + 511 & ~511ul;
+  return 0;
+}
 int cuMemHostAlloc(void** block, size_t bytes, unsigned flags) { *block = calloc(1, bytes); return 0; }
-int cuMemFree_v2(void* block) { free(block); return 0; }
+
+static int note(const char* logName, const char* text) {
+  FILE* log = getenv(logName) ? fopen(getenv(logName), "a") : NULL;
+  if (log) fputs(text, log), fclose(log);
+  return 0;
+}
 
 // A module, and its kernel, is a flag that says whether it is still loaded. Each change adds + or - to STUB_MODULE_LOG.
 static int setLoaded(atomic_bool* module, int isLoaded) {
   *module = isLoaded;
-  FILE* log = getenv("STUB_MODULE_LOG") ? fopen(getenv("STUB_MODULE_LOG"), "a") : NULL;
-  if (log) fputc(isLoaded ? '+' : '-', log), fclose(log);
-  return 0;
+  return note("STUB_MODULE_LOG", isLoaded ? "+" : "-");
 }
 int cuModuleLoadData(atomic_bool** module, const void* image) { return setLoaded(*module = malloc(sizeof **module), 1); }
 int cuModuleUnload(atomic_bool* module) { return setLoaded(module, 0); }
 int cuModuleGetFunction(void** function, void* module, const char* name) { *function = module; return 0; }
-int cuLaunchKernel(atomic_bool* function) { return *function ? 0 : 400; }
+
+typedef struct {
+  atomic_bool* function;
+  unsigned shape[7];
+  void **parameters, **extra;
+} KernelNode;
+
+// A launch is its function and a hash of all else. Running one adds a line to STUB_LAUNCH_LOG.
+typedef struct {
+  atomic_bool* function;
+  size_t hash;
+} Launch;
+
+static Launch launchOf(const KernelNode* node) {
+  size_t hash = 0;
+  for (int i = 0; i < 7; i++) hash = hash * 1000003 + node->shape[i];
+  for (size_t i = 0; i < *(size_t*)node->extra[3]; i++) hash = hash * 1000003 + ((unsigned char*)node->extra[1])[i];
+  return (Launch){node->function, hash};
+}
+
+static int run(Launch launch, const char* how) {
+  char line[64];
+  snprintf(line, sizeof line, "%s %zx\n", how, launch.hash);
+  return *launch.function ? note("STUB_LAUNCH_LOG", line) : 400;
+}
+
+int cuLaunchKernel(atomic_bool* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                   unsigned sharedBytes, void* stream, void** parameters, void** extra) {
+  return run(launchOf(&(KernelNode){function, {gx, gy, gz, bx, by, bz, sharedBytes}, parameters, extra}), "alone");
+}
+
+// Only straight lines. Making one ready adds + to STUB_GRAPH_LOG, and destroying it -.
+typedef struct {
+  int count;
+  Launch launches[256];
+} Graph;
+
+int cuGraphCreate(Graph** graph) { *graph = calloc(1, sizeof **graph); return 0; }
+int cuGraphDestroy(Graph* graph) { free(graph); return 0; }
+int cuGraphAddKernelNode_v2(Launch** added, Graph* graph, Launch** needs, size_t count, const KernelNode* node) {
+  *added = graph->launches + graph->count++;
+  **added = launchOf(node);
+  return (graph->count == 1 ? count == 0 : count == 1 && *needs == *added - 1) ? 0 : 1;
+}
+int cuGraphInstantiateWithFlags(Graph** runnable, Graph* graph) {
+  if (setting("STUB_GRAPH_STATUS", 0)) return setting("STUB_GRAPH_STATUS", 0);
+  *runnable = graph;
+  return note("STUB_GRAPH_LOG", "+");
+}
+int cuGraphExecDestroy(Graph* runnable) { return note("STUB_GRAPH_LOG", "-"); }
+int cuGraphExecKernelNodeSetParams_v2(Graph* runnable, Launch* launch, const KernelNode* node) { *launch = launchOf(node); return 0; }
+int cuGraphLaunch(Graph* runnable) {
+  int status = 0;
+  for (int i = 0; i < runnable->count && !status; i++) status = run(runnable->launches[i], i ? "along" : "graph");
+  return status;
+}
 
 // A program's machine code is its source.
 int nvrtcVersion(int* major, int* minor) { *major = 13, *minor = 0; return 0; }

@@ -29,6 +29,7 @@ const FAMILIES = {
     x.permute([2, 0, 1]).add(x.flip().reshape([8, 6, 7]))
     wb.concat([x, x.slice(null, [0, 1]).expand([6, 2, 8])], 1).tril()
   },
+  products: ({ stored }) => stored([5, 7]).matmul(stored([7, 3])),
   rows: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([9, 1001], dtype), 1)),
   columns: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([1001, 9], dtype), 0)),
   integers: ({ stored }) =>

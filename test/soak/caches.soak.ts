@@ -7,6 +7,17 @@ import { scratchFolder } from '../io/scratch.js'
 
 const inScratch = scratchFolder()
 
+/** From a log with + for each thing made and - for each destroyed. */
+function censusOf(log) {
+  let [made, alive, most] = [0, 0, 0]
+  for (const change of readFileSync(log, 'utf8')) {
+    made += Number(change === '+')
+    alive += change === '+' ? 1 : -1
+    most = Math.max(most, alive)
+  }
+  return { made, most }
+}
+
 test('100,000 different shapes keep host memory flat', async () => {
   const resident = await startScript(`
     const resident = []
@@ -31,15 +42,24 @@ test.runIf(canBuildStub)('40,000 different kernels fill neither the GPU nor the 
     console.log(process.memoryUsage.rss() / MiB)`
   const env = { ...buildStubDriver(inScratch()), WARPBOOK_DEVICE: 'cuda', STUB_MODULE_LOG: inScratch('log') }
   const resident = await startScript(script, env).result()
-  const changes = [...readFileSync(env.STUB_MODULE_LOG, 'utf8')]
-  let [loaded, most] = [0, 0]
-  for (const change of changes) {
-    loaded += change === '+' ? 1 : -1
-    most = Math.max(most, loaded)
-  }
+  const { made, most } = censusOf(env.STUB_MODULE_LOG)
   console.log(`${most} kernels loaded at most, ${Math.round(resident)} MiB resident`)
-  expect(changes.filter((change) => change === '+').length).toBeGreaterThanOrEqual(40_000)
+  expect(made).toBeGreaterThanOrEqual(40_000)
   // Those of the cached plans, of as many evicted ones, and of some that were collected but not yet noticed.
   expect(most).toBeLessThan(2.5 * 4096)
   expect(readdirSync(inScratch('cache/kernels')).length).toBeLessThanOrEqual(8192 + 256)
+})
+
+test.runIf(canBuildStub)('30,000 different loops leave a bounded number of graphs', async () => {
+  const script = `
+    const w = wb.parameter(wb.ones([2, 2]), { requiresGrad: false })
+    for (let rows = 2; rows < 30_002; rows++)
+      for (let pass = 0; pass < 5; pass++) wb.eval(wb.ones([rows, 2]).matmul(w).relu().matmul(w))
+    wb.synchronize()
+    console.log(0)`
+  const env = { ...buildStubDriver(inScratch()), WARPBOOK_DEVICE: 'cuda', STUB_GRAPH_LOG: inScratch('log') }
+  await startScript(script, env).result()
+  const { made, most } = censusOf(env.STUB_GRAPH_LOG)
+  expect(made).toBeGreaterThan(29_000)
+  expect(most).toBeLessThan(2.5 * 4096)
 })

@@ -5,7 +5,7 @@ const STEPS = 100_000
 const STRETCHES = 10
 const MIB = 2 ** 20
 /** In bytes, as docs/limits.md says: the smallest block, and resident memory, which on the CPU includes that block. */
-const KEPT_LOSS = { device: 512, host: 3584 }
+const KEPT_LOSS = { device: 512, host: 2560 }
 /** How far resident memory wanders between collections, when nothing is kept. */
 const STEADY_HOST_BYTES = 32 * MIB
 
