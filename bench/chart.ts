@@ -1,12 +1,10 @@
 import { scaleLinear, scaleLog } from 'd3-scale'
 import { schemeTableau10 } from 'd3-scale-chromatic'
 import { line } from 'd3-shape'
+import { label, pictureOf } from './svg.js'
 
 const [WIDTH, HEIGHT] = [820, 340]
 const PLOT = { left: 56, right: 590, top: 16, bottom: 296 }
-
-const label = (x: number, y: number, anchor: string, text: string, colour = '#444'): string =>
-  `<text x="${x.toFixed(1)}" y="${y.toFixed(1)}" text-anchor="${anchor}" fill="${colour}">${text}</text>`
 
 /** Shares of the copy bandwidth against row width, as SVG. */
 export function chartOf(
@@ -17,7 +15,6 @@ export function chartOf(
   const y = scaleLinear([0, 1.1], [PLOT.bottom, PLOT.top])
   const path = line<number>((_, i) => x(widths[i]), y).digits(1)
   const parts = [
-    `<rect width="${WIDTH}" height="${HEIGHT}" fill="white"/>`,
     ...y.ticks(5).map((share) => `<path d="M${PLOT.left},${y(share).toFixed(1)}H${PLOT.right}" stroke="#ddd"/>`),
     ...y.ticks(5).map((share) => label(PLOT.left - 8, y(share) + 4, 'end', `${Math.round(100 * share)}%`)),
     ...[10, 100, 1e3, 1e4, 1e5].map((width) => label(x(width), PLOT.bottom + 18, 'middle', width.toLocaleString('en'))),
@@ -27,6 +24,5 @@ export function chartOf(
       label(PLOT.right + 16, PLOT.top + 24 + 20 * i, 'start', name, schemeTableau10[i]),
     ]),
   ]
-  const frame = `xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13"`
-  return `<svg ${frame}><title>Share of the copy bandwidth</title>\n${parts.join('\n')}\n</svg>\n`
+  return pictureOf('Share of the copy bandwidth', WIDTH, HEIGHT, parts)
 }

@@ -11,11 +11,10 @@ import time
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 BATCH_SECONDS = 0.02
-BATCHES = 7
 SAMPLES = 257
 
 
-def microseconds(run, wait):
+def microseconds(run, wait, batches=7):
     def seconds_for(calls):
         start = time.perf_counter()
         for _ in range(calls):
@@ -27,7 +26,7 @@ def microseconds(run, wait):
     calls = 1
     while seconds_for(calls) < BATCH_SECONDS:
         calls *= 2
-    return statistics.median(1e6 * seconds_for(calls) / calls for _ in range(BATCHES))
+    return statistics.median(1e6 * seconds_for(calls) / calls for _ in range(batches))
 
 
 def reading(run):
@@ -48,7 +47,7 @@ def measure(peer, job):
     results = run()
     flats = [result.reshape(-1) for result in (results if isinstance(results, tuple) else (results,))]
     samples = [peer.numbers(flat[:: math.ceil(flat.shape[0] / SAMPLES)]) for flat in flats]
-    return {"microseconds": microseconds(run, peer.wait), "samples": samples}
+    return {"microseconds": microseconds(run, peer.wait, job["batches"]), "samples": samples}
 
 
 def installed_peers(request):

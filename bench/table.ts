@@ -12,10 +12,11 @@ export interface Row {
   /** 0 where memory is not the limit. */
   readonly floor: number
   readonly ours: Measured
+  readonly inCell?: Measured
   readonly peers: Readonly<Record<string, Measured>>
 }
 
-const TITLES: Record<string, string> = { eager: 'PyTorch eager', compile: 'torch.compile', jax: 'JAX jit' }
+export const TITLES: Record<string, string> = { eager: 'PyTorch eager', compile: 'torch.compile', jax: 'JAX jit' }
 
 const rounded = (value: number): string => (value < 100 ? value.toFixed(1) : value.toFixed(0))
 const geometricMean = (values: number[]): number =>
@@ -41,15 +42,17 @@ function speedupOf(rows: readonly Row[], peer: string): string {
 
 export function tableOf(rows: readonly Row[]): { text: string; disagreements: string[] } {
   const peers = Object.keys(TITLES).filter((peer) => rows.some((row) => peer in row.peers))
+  const inCell = (text: string): string[] => (rows[0].inCell ? [text] : [])
   const lines = [
-    ['Workload', 'Shape', 'Floor', 'Warpbook', '× floor', ...peers.map((peer) => TITLES[peer])],
-    ['---', '---', '---:', '---:', '---:', ...peers.map(() => '---:')],
-    ...rows.map(({ name, shape, floor, ours, peers: theirs }) => [
+    ['Workload', 'Shape', 'Floor', 'Warpbook', '× floor', ...inCell('In a cell'), ...peers.map((peer) => TITLES[peer])],
+    ['---', '---', '---:', '---:', '---:', ...inCell('---:'), ...peers.map(() => '---:')],
+    ...rows.map(({ name, shape, floor, ours, inCell: cell, peers: theirs }) => [
       name,
       shape.join('×'),
       floor ? rounded(floor) : '',
       rounded(ours.microseconds),
       floor ? (ours.microseconds / floor).toFixed(2) : '',
+      ...inCell(rounded(cell?.microseconds ?? 0)),
       ...peers.map((peer) => (theirs[peer] ? rounded(theirs[peer].microseconds) : '')),
     ]),
   ]
