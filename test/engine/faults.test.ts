@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { defaultDevice } from '../../kernel/engine/devices.js'
 import * as wb from '../../kernel/index.js'
 import { runScript } from './script.js'
 
@@ -126,4 +127,38 @@ test('a script that never reads still reports its bad label', () => {
   const { status, stderr } = runScript("wb.nllLoss(wb.zeros([2, 3]), wb.tensor([0, 8]).cast('int32'))")
   expect(stderr).toContain('nllLoss: label 8 at row 1')
   expect(status).toBe(1)
+})
+
+describe('a data set that a loop keeps picking labels from', () => {
+  const logits = wb.zeros([2, 3])
+  const lossAt = (labels, row, options?) => wb.crossEntropy(logits, labels.slice([row, row + 2]), options)
+  function dataSet(last) {
+    const labels = onDevice([...new Array(99).fill(1), last])
+    wb.eval(labels)
+    return labels
+  }
+
+  test('soon needs no checks, and its losses keep their bits', () => {
+    const labels = dataSet(-100)
+    const losses = Array.from({ length: 40 }, () => lossAt(labels, 98).item())
+    expect(new Set(losses)).toEqual(new Set([losses[0]]))
+    expect(losses[0]).toBeCloseTo(Math.log(3), 6)
+    lossAt(labels, 50)
+    expect(defaultDevice().faults.unconfirmed).toBe(0)
+  })
+
+  test('still has its bad label found when the loop reaches it', () => {
+    const labels = dataSet(3)
+    for (let row = 0; row < 98; row++) lossAt(labels, row)
+    wb.synchronize()
+    expect(() => lossAt(labels, 98).item()).toThrow('label 3 at row 1')
+  })
+
+  test('is checked again under another rule, and once its values are changed', () => {
+    const labels = dataSet(-100)
+    for (let row = 0; row < 40; row++) lossAt(labels, row)
+    expect(() => lossAt(labels, 98, { ignoreIndex: -1 }).item()).toThrow('label -100 at row 1')
+    expect(() => lossAt(labels.add(2), 0).item()).toThrow('label 3 at row 0')
+    expect(() => lossAt(labels.cast('uint8').cast('int64'), 98).item()).toThrow('label 156 at row 1')
+  })
 })

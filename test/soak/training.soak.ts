@@ -16,7 +16,7 @@ const training = ({ isAsync, keepsLosses, heapMegabytes }) => `
   const heap = process.memoryUsage().heapUsed
   wb.seed(1)
   const x = wb.randn([512, 16])
-  const labels = x.slice(null, [0, 4]).argmax(1).add(0)
+  const labels = x.slice(null, [0, 4]).argmax(1)
   const model = wb.nn.sequential(wb.nn.linear(16, 32), wb.nn.relu(), wb.nn.linear(32, 4))
   const adam = wb.optim.adam(model.parameters())
   const [losses, stretches] = [[], []]
@@ -25,7 +25,7 @@ const training = ({ isAsync, keepsLosses, heapMegabytes }) => `
     const start = process.cpuUsage()
     for (let step = 0; step < ${STEPS / STRETCHES}; step++) {
       const rows = wb.randint(0, 512, [32])
-      loss = wb.crossEntropy(model.forward(x.take(rows)), labels.take(rows))
+      loss = wb.crossEntropy(model.forward(x.take(rows)), labels.take(rows).add(0))
       adam.zeroGrad(); loss.backward(); adam.step()
       if (${keepsLosses}) losses.push(loss)
       if (${isAsync}) await new Promise(setImmediate)

@@ -1,10 +1,11 @@
-// Checks labels and indices: at the call if the host has them, not at all if their bounds are known to be
+// Checks labels and indices: at the call if the host has them, not at all if they are known to be
 // right, and otherwise on the device.
 import { isFloat } from '../../engine/dtype.js'
 import { showPosition } from '../shape.js'
 import type { Variable } from '../variable.js'
 import { cast } from './basic.js'
 import * as e from './elementwise.js'
+import { isVetted } from './vetting.js'
 
 /** The numbers of an index that was given as a plain array. */
 export const hostValues: WeakMap<Variable, ArrayLike<number>> = new WeakMap()
@@ -46,6 +47,10 @@ export function checkedIndices(given: Variable, rule: IndexRule): Variable {
     return indices
   }
   if (end === 0 && except === undefined) throw new RangeError(`${op}: every ${noun} is out of range for ${rule.range}`)
-  const isInside = e.and(e.ge(indices, low), e.lt(indices, end))
-  return e.checked(indices, except === undefined ? isInside : e.or(isInside, e.eq(indices, except)), wording(rule))
+  const passes = (x: Variable): Variable => {
+    const isInside = e.and(e.ge(x, low), e.lt(x, end))
+    return except === undefined ? isInside : e.or(isInside, e.eq(x, except))
+  }
+  if (isVetted(indices, `${low} ${end} ${except}`, passes)) return indices
+  return e.checked(indices, passes(indices), wording(rule))
 }
