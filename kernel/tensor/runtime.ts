@@ -63,7 +63,7 @@ export function synchronize(): void {
 
 /** The `data()` of many tensors, computed together. */
 export const readAll = (tensors: readonly Tensor[]): TensorData[] =>
-  download(tensors.map((tensor) => variableOf('readAll', tensor)))
+  download(Array.from(tensors, (tensor) => variableOf('readAll', tensor)))
 
 /** Passes a tensor's raw bytes to `consume` in order. Each chunk is valid only during its call. */
 export function readBytes(tensor: Tensor, consume: (chunk: Uint8Array) => void): void {

@@ -269,7 +269,9 @@ export const wrapParameter = (op: string, value: Variable, requiresGrad: boolean
 
 /** Replaces the values of several parameters at once: either all of them change or none does. */
 export function assignAll(pairs: ReadonlyArray<readonly [target: Tensor, value: Operand]>): void {
-  update(pairs.map((pair) => replacing(pair[0], pair[1])))
+  const updates: Update[] = []
+  for (const pair of pairs) updates.push(replacing(pair?.[0], pair?.[1]))
+  update(updates)
 }
 
 export function install(methods: abstract new () => object): void {

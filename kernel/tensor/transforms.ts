@@ -10,16 +10,22 @@ import { detach, isRecording, record, Tape, tapesMade, Variable, withRecording }
 export type GradientInput = Tensor | readonly GradientInput[] | { readonly [name: string]: GradientInput }
 
 const MAX_TREE_DEPTH = 64
+/** The same parts may be shared many times over, so a small value can be a vast tree. */
+const MAX_TREE_ENTRIES = 2 ** 20
 
-function mapTree<T extends GradientInput>(op: string, tree: T, change: (tensor: Tensor) => Tensor, depth = 0): T {
-  if (tree instanceof Tensor) return change(tree) as T
-  if (typeof tree !== 'object' || tree === null || depth > MAX_TREE_DEPTH)
-    throw new TypeError(
-      `${op}: the first argument must be a tensor, or an array or record of tensors, not ${show(tree)}`,
-    )
-  const below = (branch: GradientInput): GradientInput => mapTree(op, branch, change, depth + 1)
-  if (Array.isArray(tree)) return tree.map(below) as GradientInput as T
-  return Object.fromEntries(Object.entries(tree).map(([name, branch]) => [name, below(branch)])) as T
+function mapTree<T extends GradientInput>(op: string, root: T, change: (tensor: Tensor) => Tensor): T {
+  let entries = 0
+  const visit = (tree: GradientInput, depth: number): GradientInput => {
+    if (++entries > MAX_TREE_ENTRIES) throw new RangeError(`${op}: the first argument has more than 2^20 entries`)
+    if (tree instanceof Tensor) return change(tree)
+    if (typeof tree !== 'object' || tree === null || depth > MAX_TREE_DEPTH)
+      throw new TypeError(
+        `${op}: the first argument must be a tensor, or an array or record of tensors, not ${show(tree)}`,
+      )
+    if (Array.isArray(tree)) return Array.from(tree, (branch) => visit(branch, depth + 1))
+    return Object.fromEntries(Object.entries(tree).map(([name, branch]) => [name, visit(branch, depth + 1)]))
+  }
+  return visit(root, 0) as T
 }
 
 /** Runs `fn` without recording gradients, and gives its result. `fn` must not be async. */

@@ -25,6 +25,9 @@ function cyclic(container) {
   return container
 }
 
+/** A few objects that stand for 2^50 entries. */
+const shared = (leaf) => Array.from({ length: 50 }).reduce((part) => ({ a: part, b: part }), leaf)
+
 /** An array whose first entry is as given when first read, and `later` from then on. */
 function changing(values, later) {
   let next = values[0]
@@ -84,6 +87,10 @@ test.each([
   ['a cyclic array', () => wb.tensor(cyclic([])), 'contains itself'],
   ['a cyclic record to save', () => wb.save(inScratch('a.npz'), cyclic({})), 'contains itself'],
   ['a cyclic record to differentiate', () => wb.grad(matrix)(cyclic({})), 'must be a tensor'],
+  ['a vast record to differentiate', () => wb.grad(matrix)(shared({})), 'more than 2^20 entries'],
+  ['a sparse array to differentiate', () => wb.grad(matrix)(Array(2 ** 32 - 1)), 'not undefined'],
+  ['a sparse array to read', () => wb.readAll(Array(2 ** 32 - 1)), 'expected a tensor, not undefined'],
+  ['a sparse array to assign', () => wb.assignAll(Array(2 ** 32 - 1)), 'expected a tensor, not undefined'],
   [
     'too many pieces',
     () =>
