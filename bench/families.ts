@@ -1,4 +1,7 @@
 // Ops of each family at a small and a large size. bench/peer_torch.py has the same ones under the same names.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import type { Tensor } from 'warpbook'
 import * as wb from 'warpbook'
 import { type Data, shaped, type Workload } from './workloads.js'
@@ -13,6 +16,12 @@ interface Inputs {
   /** x's values in JavaScript. */
   readonly host: wb.TensorData
 }
+
+type Job = () => Tensor | Tensor[]
+
+const PIECES = 8
+/** Text and deflate are slow, so they get at most this many rows of ten numbers. */
+const TABLE_ROWS = 50_000
 
 /** Its result is not compared, since each library has a random stream of its own or none on the device. */
 function unchecked(result: unknown): Tensor[] {
@@ -99,6 +108,71 @@ const FAMILIES: Record<string, Record<string, (inputs: Inputs) => Tensor | Tenso
   },
 }
 
+let folder: string | undefined
+
+function scratchPath(name: string): string {
+  if (!folder) process.on('exit', () => rmSync(folder as string, { recursive: true }))
+  folder ??= mkdtempSync(join(tmpdir(), 'warpbook-bench-'))
+  return join(folder, name)
+}
+
+const piecesOf = (x: Tensor): Tensor[] => x.split(x.shape[0] / PIECES)
+const recordOf = (x: Tensor): wb.TensorTree => Object.fromEntries(piecesOf(x).map((piece, i) => [`x${i}`, piece]))
+const tableOf = (x: Tensor): Tensor => x.reshape([-1, 10]).slice([0, TABLE_ROWS])
+
+function saving(name: string, value: Tensor | wb.TensorTree, options?: wb.SaveOptions): Job {
+  return () => unchecked(wb.save(scratchPath(name), value, options))
+}
+
+function loading(name: string, value: Tensor | wb.TensorTree, options?: wb.SaveOptions): Job {
+  wb.save(scratchPath(name), value, options)
+  return () => {
+    const loaded = wb.load(scratchPath(name))
+    return loaded instanceof wb.Tensor ? loaded : Object.values(loaded)
+  }
+}
+
+function readingCsv(x: Tensor): Job {
+  const rows = x.toArray<number[][]>().map((row) => row.map((value) => value.toFixed(6)))
+  writeFileSync(scratchPath('x.csv'), [rows[0].map((_, i) => `x${i}`), ...rows].join('\n'))
+  return () => {
+    const table = wb.readCsv(scratchPath('x.csv'))
+    return table.tensor(table.columns)
+  }
+}
+
+/** The model is x in pieces, and its gradient is y. */
+function stepping({ x, y }: Inputs, optimizerOf: (parameters: Tensor[]) => wb.optim.Optimizer): Job {
+  const parameters = piecesOf(x).map((piece) => wb.parameter(piece))
+  wb.concat(parameters).mul(y).sum().backward()
+  const optimizer = optimizerOf(parameters)
+  return () => {
+    optimizer.step()
+    return parameters[0]
+  }
+}
+
+/** Ops that need something set up before they are timed. */
+const PREPARED_FAMILIES: Record<string, Record<string, (inputs: Inputs) => Job>> = {
+  'Loading files': {
+    'load .npy': ({ x }) => loading('x.npy', x),
+    'load .npz': ({ x }) => loading('x.npz', recordOf(x)),
+    'load deflated .npz': ({ x }) => loading('x.npz', { x: tableOf(x) }, { compress: true }),
+    'load .safetensors': ({ x }) => loading('x.safetensors', recordOf(x)),
+    'read CSV': ({ x }) => readingCsv(tableOf(x)),
+  },
+  'Saving files': {
+    'save .npy': ({ x }) => saving('x.npy', x),
+    'save .npz': ({ x }) => saving('x.npz', recordOf(x)),
+    'save deflated .npz': ({ x }) => saving('x.npz', { x: tableOf(x) }, { compress: true }),
+    'save .safetensors': ({ x }) => saving('x.safetensors', recordOf(x)),
+  },
+  Optimizers: {
+    sgd: (inputs) => stepping(inputs, (parameters) => wb.optim.sgd(parameters, { lr: 0.1, momentum: 0.9 })),
+    adam: (inputs) => stepping(inputs, (parameters) => wb.optim.adam(parameters, { lr: 0.1 })),
+  },
+}
+
 function inputsOf(x: Tensor, { unit, whole }: Data): Inputs {
   const [height, width] = x.shape
   return {
@@ -112,22 +186,32 @@ function inputsOf(x: Tensor, { unit, whole }: Data): Inputs {
 
 const SHAPES = { small: [48, 50], large: [8000, 2000] }
 
-export const families: readonly Workload[] = Object.entries(FAMILIES).flatMap(([family, ops]) =>
-  Object.entries(SHAPES).flatMap(([size, shape]) =>
-    Object.entries(ops).map(
-      ([op, run]): Workload => ({
-        name: `${op} (${size})`,
-        family: `${family} (${size})`,
-        shape,
-        bytes: () => 0,
-        prepare(x, data) {
-          const inputs = inputsOf(x, data)
-          return () => {
-            const result = run(inputs)
-            return Array.isArray(result) ? result : [result]
-          }
-        },
-      }),
+function workloadsOf<Op>(
+  table: Record<string, Record<string, Op>>,
+  jobOf: (op: Op, inputs: Inputs) => Job,
+): Workload[] {
+  return Object.entries(table).flatMap(([family, ops]) =>
+    Object.entries(SHAPES).flatMap(([size, shape]) =>
+      Object.entries(ops).map(
+        ([name, op]): Workload => ({
+          name: `${name} (${size})`,
+          family: `${family} (${size})`,
+          shape,
+          bytes: () => 0,
+          prepare(x, data) {
+            const job = jobOf(op, inputsOf(x, data))
+            return () => {
+              const result = job()
+              return Array.isArray(result) ? result : [result]
+            }
+          },
+        }),
+      ),
     ),
-  ),
-)
+  )
+}
+
+export const families: readonly Workload[] = [
+  ...workloadsOf(FAMILIES, (run, inputs) => () => run(inputs)),
+  ...workloadsOf(PREPARED_FAMILIES, (prepare, inputs) => prepare(inputs)),
+]

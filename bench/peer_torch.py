@@ -1,9 +1,19 @@
-"""The workloads of bench/workloads.ts and bench/families.ts in PyTorch."""
+"""The workloads of bench/workloads.ts and bench/families.ts in PyTorch. Files go through NumPy, pandas and safetensors."""
 
+import atexit
 import math
+import os
+import shutil
+import tempfile
 
+import numpy
 import torch
 import torch.nn.functional as F
+
+PIECES = 8
+TABLE_ROWS = 50_000
+FOLDER = tempfile.mkdtemp(prefix="warpbook-bench-")
+atexit.register(shutil.rmtree, FOLDER)
 
 FORWARD = {
     "chain": lambda x, y: x.sigmoid() * y.tanh() + (-x).exp(),
@@ -89,6 +99,101 @@ FAMILIES = {
 }
 
 
+def record_of(x):
+    return {f"x{i}": piece.clone() for i, piece in enumerate(x.chunk(PIECES))}
+
+
+def table_of(x):
+    return x.reshape(-1, 10)[:TABLE_ROWS]
+
+
+def arrays_of(record):
+    return {name: value.cpu().numpy() for name, value in record.items()}
+
+
+def load_npz(path, device):
+    with numpy.load(path) as archive:
+        return tuple(torch.from_numpy(values).to(device) for values in archive.values())
+
+
+def save_safetensors(path, record):
+    from safetensors.torch import save_file
+
+    save_file(record, path)
+
+
+def load_safetensors(path, device):
+    from safetensors.torch import load_file
+
+    # load_file only maps the file, so without the copy no byte would be read.
+    return tuple(value.to(device, copy=True) for value in load_file(path).values())
+
+
+# For each format: what it holds, how that is saved, and how it is loaded.
+FORMATS = {
+    ".npy": (
+        lambda x: x,
+        lambda path, x: numpy.save(path, x.cpu().numpy()),
+        lambda path, device: torch.from_numpy(numpy.load(path)).to(device),
+    ),
+    ".npz": (record_of, lambda path, record: numpy.savez(path, **arrays_of(record)), load_npz),
+    "deflated .npz": (
+        lambda x: {"x": table_of(x)},
+        lambda path, record: numpy.savez_compressed(path, **arrays_of(record)),
+        load_npz,
+    ),
+    ".safetensors": (record_of, save_safetensors, load_safetensors),
+}
+
+
+def file_job(verb, kind, x):
+    contents_of, save, load = FORMATS[kind]
+    path, contents = f"{FOLDER}/{kind.replace('.', 'x.')}", contents_of(x)
+    save(path, contents)
+
+    def save_and_sync():
+        """wb.save returns once the file is on the disk."""
+        save(path, contents)
+        with open(path) as file:
+            os.fsync(file)
+        return ()
+
+    return save_and_sync if verb == "save" else lambda: load(path, x.device)
+
+
+def reading_csv(x, **_):
+    import pandas
+
+    path, names = f"{FOLDER}/x.csv", ",".join(f"x{i}" for i in range(10))
+    numpy.savetxt(path, table_of(x).cpu().numpy(), "%.6f", ",", header=names, comments="")
+    return lambda: torch.tensor(pandas.read_csv(path).to_numpy(), device=x.device)
+
+
+def stepping(optimizer_of, x, y, **options):
+    parameters = [torch.nn.Parameter(piece.clone()) for piece in x.chunk(PIECES)]
+    for parameter, gradient in zip(parameters, y.chunk(PIECES)):
+        parameter.grad = gradient
+    optimizer, first = optimizer_of(parameters, lr=0.1, fused=True, **options), parameters[0].detach()
+
+    def step():
+        optimizer.step()
+        return first
+
+    return step
+
+
+PREPARED_FAMILIES = {
+    **{
+        f"{verb} {kind}": lambda x, verb=verb, kind=kind, **_: file_job(verb, kind, x)
+        for verb in ("load", "save")
+        for kind in FORMATS
+    },
+    "read CSV": reading_csv,
+    "sgd": lambda x, y, **_: stepping(torch.optim.SGD, x, y, momentum=0.9),
+    "adam": lambda x, y, **_: stepping(torch.optim.Adam, x, y),
+}
+
+
 class Peer:
     library = "PyTorch"
     version = torch.__version__
@@ -134,15 +239,24 @@ class Peer:
 
         return step
 
+    def family_job(self, op, inputs):
+        if op in FAMILIES:
+            run = FAMILIES[op]
+            return lambda: run(**inputs)
+        try:
+            return PREPARED_FAMILIES[op](**inputs)
+        except ModuleNotFoundError:
+            return None
+
     def prepare(self, name, shape, dtype):
         x = self.shaped("normal", shape).to(getattr(torch, dtype))
         y = self.shaped("unit", shape)
         rows = self.shaped("whole", shape[:1]).long()
-        kind, family = name.split(",")[0], FAMILIES.get(name.split(" (")[0]) if " (" in name else None
-        if family:
+        if " (" in name:
             columns = self.shaped("whole", shape).long() % shape[1]
             inputs = {"x": x, "y": y, "rows": rows % shape[0], "columns": columns, "host": x.cpu()}
-            return None if self.compiles else lambda: family(**inputs)
+            return None if self.compiles else self.family_job(name.split(" (")[0], inputs)
+        kind = name.split(",")[0]
         if kind == "MLP training step":
             return self.training_step(x)
         if kind in LOSSES:
