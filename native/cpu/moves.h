@@ -60,8 +60,7 @@ template <class T, bool PAST_CACHE> void storeRuns(const Step& step, Frame& fram
     } else if (PAST_CACHE) {
       copyPastCache(reinterpret_cast<char*>(data + index), reinterpret_cast<const char*>(in + at), count * sizeof(T));
     } else if (data + index != in + at) {
-#pragma omp simd
-      for (i64 i = 0; i < count; i++) data[index + i] = in[at + i];
+      copyExactly(data + index, in + at, count);
     }
   });
 }

@@ -93,22 +93,32 @@ struct Program {
   i64 outer, length, inner, groups, width, rows, segment, fold, registers, arenaBytes, stateBytes, cost;
   std::vector<Section> sections;
 
-  i64 parts() const { return ceilDiv(length, segment); }
-  i64 strips() const { return ceilDiv(inner, width); }
+  const i64 parts = ceilDiv(length, segment), strips = ceilDiv(inner, width);
 
-  void runSection(const Section& section, Frame& frame, i64 slab, i64 column, i64 part) const {
-    if (section.level == ROW) return section.run(frame, slab * inner + column, frame.groups * frame.width);
-    const i64 end = std::min(length, (part + 1) * segment);
-    for (frame.firstRow = part * segment; frame.firstRow < end; frame.firstRow += rows) {
-      frame.rows = std::min(rows, end - frame.firstRow);
-      const i64 start = (slab * length + frame.firstRow) * inner + column;
-      if (width < inner) section.run(frame, start, frame.width, frame.rows);
-      else section.run(frame, start, frame.groups * frame.rows * frame.width);
-    }
+  // Where a strip of slabs and columns begins.
+  struct Corner {
+    i64 slab, column;
+  };
+
+  Corner enter(Frame& frame, i64 strip) const {
+    const Corner at = strips == 1 ? Corner{strip * groups, 0} : Corner{strip / strips * groups, strip % strips * width};
+    frame.groups = std::min(groups, outer - at.slab), frame.width = std::min(width, inner - at.column);
+    return at;
   }
 
-  // Calls `visit(frame, job)` for each job in the range, on a frame whose uniform values are ready.
-  template <class Visit> void forEachJob(i64 jobs, const f64* arguments, Fault* fault, Visit visit) const {
+  void runRowValues(const Section& section, Frame& frame, Corner at) const {
+    section.run(frame, at.slab * inner + at.column, frame.groups * frame.width);
+  }
+
+  void runTile(const Section& section, Frame& frame, Corner at, i64 firstRow) const {
+    frame.firstRow = firstRow, frame.rows = std::min(rows, length - firstRow);
+    const i64 start = (at.slab * length + firstRow) * inner + at.column;
+    if (width < inner) section.run(frame, start, frame.width, frame.rows);
+    else section.run(frame, start, frame.groups * frame.rows * frame.width);
+  }
+
+  // Calls `visit(frame, begin, end)` on ranges of jobs, with a frame whose uniform values are ready.
+  template <class Visit> void shareJobs(i64 jobs, const f64* arguments, Fault* fault, Visit visit) const {
     parallelFor(jobs, threadsFor(outer * length * inner * cost), [&](i64 begin, i64 end) {
       thread_local Workspace memory;
       thread_local std::vector<const void*> pointers;
@@ -118,39 +128,65 @@ struct Program {
       frame.arena = memory.reserve(arenaBytes + stateBytes);
       frame.states = frame.arena + arenaBytes;
       frame.length = length, frame.pitch = inner, frame.fold = fold;
-      frame.parts = parts(), frame.partBytes = stateBytes;
+      frame.parts = parts, frame.partBytes = stateBytes;
       sections[0].run(frame, 0, BLOCK);
-      for (i64 job = begin; job < end; job++) visit(frame, job);
+      visit(frame, begin, end);
       // Stores that go past the cache are not ordered with the rest.
       std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 
-  template <class Wanted> void runJob(Frame& frame, i64 strip, i64 part, Wanted isWanted) const {
-    const i64 slab = strip / strips() * groups, column = strip % strips() * width;
-    frame.groups = std::min(groups, outer - slab), frame.width = std::min(width, inner - column);
-    for (size_t i = 1; i < sections.size(); i++)
-      if (isWanted(i)) runSection(sections[i], frame, slab, column, part);
+  void runStrip(Frame& frame, i64 strip) const {
+    const Corner at = enter(frame, strip);
+    for (auto section = sections.begin() + 1; section < sections.end(); section++) {
+      if (section->steps.empty()) continue;
+      if (section->level == ROW) runRowValues(*section, frame, at);
+      else
+        for (i64 row = 0; row < length; row += rows) runTile(*section, frame, at, row);
+    }
+  }
+
+  // A cut reduction has one phase, in these sections. What follows from the finish comes after it.
+  enum { ROW_VALUES = 1, STARTS, ELEMENTS, FINISH };
+
+  // A core reads memory faster from several places than from one. With more, their tiles crowd out of the L1 cache.
+  static constexpr i64 PARTS_IN_TURN = 3;
+
+  // The parts take turns tile by tile.
+  void runParts(Frame& frame, i64 strip, i64 firstPart, i64 endPart, char* states) const {
+    const Corner at = enter(frame, strip);
+    runRowValues(sections[ROW_VALUES], frame, at);
+    for (i64 offset = 0; offset < segment; offset += rows)
+      for (i64 part = firstPart; part < endPart && part * segment + offset < length; part++) {
+        frame.states = states + part * stateBytes;
+        if (offset == 0) runRowValues(sections[STARTS], frame, at);
+        runTile(sections[ELEMENTS], frame, at, part * segment + offset);
+      }
   }
 
   void run(const f64* arguments, Fault* fault) const {
-    const i64 allStrips = ceilDiv(outer, groups) * strips(), cuts = parts();
-    if (cuts == 1)
-      return forEachJob(allStrips, arguments, fault, [&](Frame& frame, i64 job) {
-        runJob(frame, job, 0, [](size_t) { return true; });
+    const i64 allStrips = ceilDiv(outer, groups) * strips;
+    if (parts == 1)
+      return shareJobs(allStrips, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
+        for (i64 strip = begin; strip < end; strip++) runStrip(frame, strip);
       });
 
-    // A cut reduction has one phase: row values, starts, elements, then the finish and what follows from it.
-    enum { ROW_VALUES = 1, FINISH = 4 };
     thread_local Workspace shared;
-    char* const states = shared.reserve(allStrips * cuts * stateBytes);
-    forEachJob(allStrips * cuts, arguments, fault, [&](Frame& frame, i64 job) {
-      frame.states = states + job * stateBytes;
-      runJob(frame, job / cuts, job % cuts, [](size_t i) { return i < FINISH; });
+    char* const states = shared.reserve(allStrips * parts * stateBytes);
+    shareJobs(allStrips * parts, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
+      for (i64 job = begin, count; job < end; job += count) {
+        const i64 strip = job / parts, part = job % parts;
+        count = std::min({PARTS_IN_TURN, end - job, parts - part});
+        runParts(frame, strip, part, part + count, states + strip * parts * stateBytes);
+      }
     });
-    forEachJob(allStrips, arguments, fault, [&](Frame& frame, i64 job) {
-      frame.states = states + job * cuts * stateBytes;
-      runJob(frame, job, 0, [](size_t i) { return i == ROW_VALUES || i >= FINISH; });
+    shareJobs(allStrips, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
+      for (i64 strip = begin; strip < end; strip++) {
+        const Corner at = enter(frame, strip);
+        frame.states = states + strip * parts * stateBytes;
+        runRowValues(sections[ROW_VALUES], frame, at);
+        for (size_t i = FINISH; i < sections.size(); i++) runRowValues(sections[i], frame, at);
+      }
     });
   }
 };

@@ -34,6 +34,19 @@ __attribute__((noinline)) void placeLanes(i32* places, i32 rowWeight, i32 column
   row = down, column = across;
 }
 
+// What a reducer adds: a tile's values, or the products of two tiles' without their being stored first.
+template <class T> struct Values {
+  const T* a;
+  WB_INLINE Values(const Step& step, const Frame& frame) : a(inputOf<T>(step, frame, 0)) {}
+  WB_INLINE T operator[](i64 i) const { return a[i]; }
+};
+
+template <class T> struct Products : Values<T> {
+  const T* b;
+  WB_INLINE Products(const Step& step, const Frame& frame) : Values<T>(step, frame), b(inputOf<T>(step, frame, 2)) {}
+  WB_INLINE T operator[](i64 i) const { return this->a[i] * b[i]; }
+};
+
 template <class Reducer, class T> struct Reduction {
   static_assert(sizeof(Reducer) <= STATE_BYTES * LANES);
   using Result = decltype(Reducer().finish(0, 0, 0));
@@ -46,12 +59,13 @@ template <class Reducer, class T> struct Reduction {
   }
 
   // Adds `count` elements that lie `pitch` apart to each lane. Lane l begins at position `first + skew[l]`.
-  static WB_INLINE void addRuns(Reducer& into, const T* data, i64 count, i64 pitch, i64 first, i64 advance,
+  template <class Terms>
+  static WB_INLINE void addRuns(Reducer& into, const Terms in, i64 from, i64 count, i64 pitch, i64 first, i64 advance,
                                 const i32* skew, f64 setting, Fetcher& fetcher) {
     // A copy can stay in registers.
     Reducer reducer = into;
     forEachLaneRun(count, fetcher, [&](i64 i) WB_INLINED {
-      WB_EACH_LANE(lane) reducer.add(lane, data[i * pitch + lane], first + i * advance + skew[lane], setting);
+      WB_EACH_LANE(lane) reducer.add(lane, in[from + i * pitch + lane], first + i * advance + skew[lane], setting);
     });
     into = reducer;
   }
@@ -76,7 +90,7 @@ template <class Reducer, class T> struct Reduction {
     Reducer reducer;
     startAll(reducer);
     const i64 whole = length / LANES * LANES;
-    addRuns(reducer, row, length / LANES, LANES, 0, LANES, IN_ORDER, setting, fetcher);
+    addRuns(reducer, row, 0, length / LANES, LANES, 0, LANES, IN_ORDER, setting, fetcher);
     addPartialRun(reducer, row + whole, length - whole, whole, setting);
     mergeLanes(reducer, setting);
     return reducer.finish(0, length, setting);
@@ -116,18 +130,19 @@ template <class Reducer, class T> struct Reduction {
   }
 
   // Each column has a lane of its own. Those beyond the last column add leftovers, which nothing reads.
-  static WB_INLINE void addColumns(Reducer* states, const T* in, const Frame& frame, f64 setting, Fetcher& fetcher) {
+  template <class Terms>
+  static WB_INLINE void addColumns(Reducer* states, const Terms in, const Frame& frame, f64 setting, Fetcher& fetcher) {
     const i64 width = frame.width, end = frame.firstRow + frame.rows;
-    for (i64 row = frame.firstRow; row < end; row++, in += width)
+    for (i64 row = frame.firstRow, from = 0; row < end; row++, from += width)
       forEachLaneRun((width + LANES - 1) / LANES, fetcher, [&](i64 block) WB_INLINED {
-        WB_EACH_LANE(lane) states[block].add(lane, in[block * LANES + lane], row, setting);
+        WB_EACH_LANE(lane) states[block].add(lane, in[from + block * LANES + lane], row, setting);
       });
   }
 
   // For a slab that passes through many tiles: `fold` of its rows lie side by side as one row of lanes.
-  static void add(const Step& step, Frame& frame) {
+  template <class Terms> static void addTerms(const Step& step, Frame& frame) {
     Reducer* states = statesOf(step, frame);
-    const T* in = inputOf<T>(step, frame, 0);
+    const Terms in(step, frame);
     const f64 setting = *inputOf<f64>(step, frame, 1);
     Fetcher fetcher(step, frame);
     const i64 width = frame.width, fold = frame.fold, firstRow = frame.firstRow;
@@ -136,13 +151,16 @@ template <class Reducer, class T> struct Reduction {
     for (i64 first = 0, row = 0, column = 0; first < lanes; first += LANES) {
       i32 skew[LANES];
       if (width > 1) placeLanes(skew, 1, 0, width, row, column);
-      addRuns(states[first / LANES], in + first, runs, lanes, firstRow, fold, width > 1 ? skew : IN_ORDER, setting,
+      addRuns(states[first / LANES], in, first, runs, lanes, firstRow, fold, width > 1 ? skew : IN_ORDER, setting,
               fetcher);
     }
     for (i64 row = runs * fold, lane = 0; row < frame.rows; row++)
       for (i64 column = 0; column < width; column++, lane++)
         states[lane / LANES].add(lane % LANES, in[row * width + column], firstRow + row, setting);
   }
+
+  static void add(const Step& step, Frame& frame) { addTerms<Values<T>>(step, frame); }
+  static void addProducts(const Step& step, Frame& frame) { addTerms<Products<T>>(step, frame); }
 
   static void start(const Step& step, Frame& frame) {
     Reducer* states = statesOf(step, frame);

@@ -18,6 +18,8 @@ constexpr int MOST_DIGIT_BITS = 14, UNCACHED_DIGIT_BITS = 11;
 constexpr i64 CACHED_ENTRIES = 1 << 16;
 // Up to this many entries are sorted by insertion.
 constexpr i64 FEW = 24;
+// Up to this many, comparing every pair side by side beats any method that has to branch.
+constexpr int SHORT = 80;
 
 int bitsIn(u64 x) { return x ? 64 - __builtin_clzll(x) : 0; }
 
@@ -89,6 +91,28 @@ void sortByInsertion(Entry* entries, i64 count) {
     if (k < count) entries[count - 1 - k] = window[k];
 }
 
+// An entry's rank is the number of lesser keys, and of equal ones before it.
+template <class EntryAt> void sortByCounting(Entry* sorted, int count, EntryAt entryAt) {
+  using Lanes = i32 __attribute__((vector_size(16)));
+  constexpr int LANES = 4, VECTORS = 4;
+  static_assert(SHORT % (LANES * VECTORS) == 0);
+  Entry entries[SHORT];
+  Lanes keys[SHORT / LANES] = {}, ranks[SHORT / LANES];
+  // Vectors compare with a sign.
+  for (int i = 0; i < count; i++) entries[i] = entryAt(i), reinterpret_cast<u32*>(keys)[i] = keyOf(entries[i]) ^ 1u << 31;
+  for (int first = 0; first * LANES < count; first += VECTORS) {
+    Lanes lesser[VECTORS] = {};
+    for (int other = 0; other < count; other++)
+      for (int k = 0; k < VECTORS; k++) lesser[k] -= keys[first + k] > reinterpret_cast<const i32*>(keys)[other];
+    for (int k = 0; k < VECTORS; k++) ranks[first + k] = lesser[k];
+  }
+  u8 taken[SHORT] = {};
+  for (int i = 0; i < count; i++) {
+    const int rank = reinterpret_cast<const i32*>(ranks)[i];
+    sorted[rank + taken[rank]++] = entries[i];
+  }
+}
+
 struct Stored {
   const Entry* entries;
   Entry operator()(i64 i) const { return entries[i]; }
@@ -98,10 +122,7 @@ void sortInPlace(Entry* entries, i64 count, Spare& spare);
 
 // The entries come in order of position, and may lie in `spare`.
 template <class EntryAt> void sortInto(Entry* sorted, i64 count, EntryAt entryAt, Spare& spare, i64 threads = 1) {
-  if (count <= FEW) {
-    for (i64 i = 0; i < count; i++) sorted[i] = entryAt(i);
-    return sortByInsertion(sorted, count);
-  }
+  if (count <= SHORT) return sortByCounting(sorted, count, entryAt);
   Buckets buckets(count, entryAt);
   const auto bucketOf = buckets.finder();
   u32* const ends = buckets.starts;
@@ -181,7 +202,8 @@ void sortRow(const Bulk& work, const Key* keys, i64* order, Spare& room, Spare& 
   const auto entryAt = [=](i64 i) { return entryOf(sizeof(Key) == 8 ? (keys[i] - low) >> dropped : keys[i], i); };
 
   Candidates found = {reinterpret_cast<Entry*>(order), length, 0};
-  if (wanted == length) {
+  if (wanted == length || length <= SHORT) {
+    if (wanted < length) found.entries = room.reserve(length);
     sortInto(found.entries, length, entryAt, spare, threads);
   } else {
     found = narrowDown(length, entryAt, work.firstRank, work.firstRank + wanted - 1, room);

@@ -75,6 +75,16 @@ template <class T> WB_INLINE void copyRun(T* out, const T* in, i64 count) {
   }
 }
 
+// Writes no place too many. The last lanes overlap those before them, which is quicker than a remainder loop.
+template <class T> WB_INLINE void copyExactly(T* out, const T* in, i64 count) {
+  if (count < LANES) {
+    for (i64 i = 0; i < count; i++) out[i] = in[i];
+    return;
+  }
+  copyRun(out, in, count - LANES);
+  copyRun(out + count - LANES, in + count - LANES, LANES);
+}
+
 WB_INLINE i64 strideOf(const Layout& layout) { return layout.strides[layout.rank - 1]; }
 
 // Calls `visit(place, index, count)` for each evenly spaced run among `count` elements from `start` on.

@@ -45,6 +45,12 @@ function rowGatherOf({ args: [bases, indices], stored }: Value): Call | null {
   }
 }
 
+/** The two factors of a reduction's terms, if its loop can multiply them itself. */
+export function factorsOf({ name, args: [terms] }: Value): readonly Value[] | null {
+  const hasLoop = (name === 'sum' || name === 'mean') && terms.type === 'f32' && isOp(terms, 'mul')
+  return hasLoop && terms.args.every(({ level }) => level === 'element') ? terms.args : null
+}
+
 function loadOf({ name, layout }: Value, cut: Cut): string {
   if (layout.dims.length > 0 && isInOrder(cut, layout)) return 'loadInOrder'
   const own = transposedSpace(layout)

@@ -4,7 +4,7 @@ import { type StoredType, storedBytes } from '../dtype.js'
 import { dense, type Layout } from '../layout.js'
 import { goalsOf, type Kernel, type Level, type Store, sizeOf, type Value } from '../work.js'
 import { type Stream, shareFetching } from './fetching.js'
-import { bitsOf, callOf } from './loops.js'
+import { bitsOf, callOf, factorsOf } from './loops.js'
 import { NO_FETCH, type Register, type Section, type Step } from './step.js'
 import { type Cut, cutOf, isInOrder, LANES, TILE } from './tiling.js'
 
@@ -81,8 +81,10 @@ class Writer {
     this.open('element')
     for (const check of checks) this.at('element', check)
     for (const reduce of reduces) {
-      const inputs = [this.full('element', reduce.args[0]), settingOf(reduce)]
-      this.lasting.set(reduce, this.computed(stage(streams ? 'add' : 'whole', reduce, inputs)))
+      const factors = streams ? factorsOf(reduce) : null
+      const [first, ...second] = (factors ?? [reduce.args[0]]).map((value) => this.full('element', value))
+      const name = factors ? 'addProducts' : streams ? 'add' : 'whole'
+      this.lasting.set(reduce, this.computed(stage(name, reduce, [first, settingOf(reduce), ...second])))
     }
     for (const store of stores) this.store(store)
     shareFetching(this.walked, this.computing)
