@@ -100,7 +100,7 @@ export function permutation(count: number, options?: TensorOptions): Tensor {
   requireInteger('permutation', 'the count', count, 0)
   const { dtype, device, finish } = creationOf('permutation', options, { dtype: 'int32' })
   if (count > 0 && !holds(dtype, count - 1)) throw new RangeError(`permutation: ${dtype} cannot hold ${count - 1}`)
-  return finish(cast(argsort(draws.unit([count], 'float64', device), 0, false), dtype))
+  return finish(cast(argsort(draws.shuffleKeys([count], device), 0, false), dtype))
 }
 
 /** Draws `count` int64 positions along the last axis in proportion to `weights`, by default without replacement. */

@@ -94,3 +94,60 @@ describe.each([
     expect(x.median().item()).toBe(values[order[(length - 1) >> 1]])
   })
 })
+
+test.each(['float32', 'float64', 'int32'])(
+  'short rows of %s sort stably at every length, whole or in part',
+  (dtype) => {
+    for (let length = 1; length <= 100; length++) {
+      const values = tabulate([length], (i) => ((i * 37 + length) % 23) - 11)
+      const order = Array.from(values.keys()).sort((a, b) => values[a] - values[b])
+      const x = onCpu(values, { dtype })
+      const k = Math.ceil(length / 3)
+      expectClose(x.argsort(), order)
+      expectClose(x.topk(k, 0, { largest: false }).indices, order.slice(0, k))
+      expect(x.median().item()).toBe(values[order[(length - 1) >> 1]])
+    }
+  },
+)
+
+test.each([
+  [1, 700_001, 1],
+  [2, 50_003, 7],
+  [1, 403, 1030],
+])('a sum of products over [%i, %i, %i] has the bits of the sum of the stored products', (...shape) => {
+  const [a, b] = [0.37, 1.9].map((scale) => counting(shape, 'float32').mul(scale).sin())
+  const stored = a.mul(b)
+  wb.eval(a, b, stored)
+  const [left, right] = [a.data(), b.data()]
+  const exact = new Float64Array(shape[0] * shape[2])
+  for (let i = 0; i < left.length; i++)
+    exact[Math.floor(i / (shape[1] * shape[2])) * shape[2] + (i % shape[2])] += Math.fround(left[i] * right[i])
+  expect(a.mul(b).sum(1).data()).toEqual(stored.sum(1).data())
+  expect(a.mul(b).mean(1).data()).toEqual(stored.mean(1).data())
+  expectClose(a.mul(b).sum(1), exact, 1e-6)
+})
+
+test('runs of every short length are stored without touching their neighbours', () => {
+  for (let width = 1; width <= 50; width++) {
+    const result = wb.concat([counting([3, 2], 'float32').neg(), counting([3, width], 'float32')], 1)
+    expectClose(
+      result,
+      tabulate([3, width + 2], (r, c) => (c < 2 ? -(r * 2 + c) : r * width + c - 2)),
+    )
+  }
+})
+
+test.each([
+  ['uint8', [255, 0, 7, 7]],
+  ['int32', [4095, 4090, 4090]],
+  ['int32', [4097, 4090, 4090]],
+  ['int32', [-3, 5, -3]],
+  ['int64', [2 ** 40 + 2, 2 ** 40, 2 ** 40]],
+  ['int64', [2 ** 40, 0, 0]],
+])('unique of %s %j needs no exact bounds', (dtype, values) => {
+  const sorted = (list) => [...new Set(list)].sort((a, b) => a - b)
+  const x = wb.tensor(values, { dtype })
+  expect(x.unique().toArray()).toEqual(sorted(values))
+  expect(x.slice([1, null]).unique().toArray()).toEqual(sorted(values.slice(1)))
+  expect(x.neg().neg().unique().toArray()).toEqual(sorted(values))
+})

@@ -28,6 +28,10 @@ export function unit(shape: Shape, dtype: DType, device: Device): Variable {
   return e.add(e.mul(bits(shape, 27, dtype, device), 2 ** -27), e.mul(bits(shape, 26, dtype, device), 2 ** -53))
 }
 
+/** In the order of a float64 `unit`, but evenly spread as keys, which a radix sort needs fewer passes for. */
+export const shuffleKeys = (shape: Shape, device: Device): Variable =>
+  e.add(e.mul(bits(shape, 27, 'int64', device), 2 ** 26), bits(shape, 26, 'int64', device))
+
 /** Box-Muller, in float32 or float64. The radius uses 31 bits in float32, so the tails reach 6.6 deviations. */
 export function standardNormal(shape: Shape, dtype: DType, device: Device): Variable {
   const aboveZero =

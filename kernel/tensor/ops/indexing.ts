@@ -182,7 +182,7 @@ export function maskedFill(x: Variable, mask: Variable, value: e.Input): Variabl
 }
 
 /** The flat positions at which `mask` is true. It waits for the device, since they decide the result's shape. */
-function positionsOfTrue(mask: Variable): Variable {
+export function positionsOfTrue(mask: Variable): Variable {
   // Asking for the mask too stores it in the pass that counts it.
   const counted = sum(flatten(mask), [0])
   mask.device.flush([counted.node, mask.node])

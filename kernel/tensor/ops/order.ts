@@ -1,14 +1,14 @@
 // Sorting and order statistics. NaN sorts above every number.
 import * as build from '../../engine/build.js'
 import { isFloat, itemSize } from '../../engine/dtype.js'
-import { defineOp } from '../../engine/graph.js'
+import { type Bounds, defineOp } from '../../engine/graph.js'
 import { download } from '../host.js'
 import { floatType } from '../promotion.js'
 import { showShape } from '../shape.js'
 import { detach, Variable, withGradient } from '../variable.js'
 import { cast, fullLike, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
-import { bincount, gatherAlong, MAX_SORTED, maskedSelect, nonzero } from './indexing.js'
+import { gatherAlong, MAX_SORTED, maskedSelect, positionsOfTrue } from './indexing.js'
 import { countOf, keptShape } from './reduce.js'
 import { argmax, max, min, shareAmong } from './reductions.js'
 import { concat, flip, moveAxis, narrow, permute, stack } from './views.js'
@@ -72,15 +72,19 @@ function ranked(
       `${op}: there is nothing to reduce over axes ${showShape(axes)} of shape ${showShape(x.shape)}`,
     )
   const others = x.shape.map((_, axis) => axis).filter((axis) => !axes.includes(axis))
-  const rows = reshape(permute(x, [...others, ...axes]), [x.size / length, length])
+  const isLast = axes.every((axis, i) => axis === others.length + i)
+  const rows = reshape(isLast ? x : permute(x, [...others, ...axes]), [x.size / length, length])
   const order = argsort(rows, 1, false, first, last - first + 1)
-  const hasNan = e.isNan(max(detach(rows), [1]))
+  const shape = keptShape(x.shape, axes)
+  const positionOf = (rank: number): Variable => (first === last ? order : narrow(order, 1, rank - first, 1))
+  const at = (position: Variable): Variable => gatherAlong(rows, 1, position, true)
+  if (!isFloat(x.dtype)) return (rank) => reshape(at(positionOf(rank)), shape)
+  const greatest = max(detach(rows), [1])
+  const hasNan = e.isNan(greatest)
+  if (!rows.tape) return (rank) => reshape(e.where(hasNan, greatest, at(positionOf(rank))), shape)
   // PyTorch's median gives the gradient to the first NaN, and its quantile to the last.
   const nanAt = op === 'median' ? argmax(rows, [1]) : e.sub(length - 1, argmax(flip(detach(rows), [1]), [1]))
-  return (rank) => {
-    const position = e.where(hasNan, nanAt, narrow(order, 1, rank - first, 1))
-    return reshape(gatherAlong(rows, 1, position, true), keptShape(x.shape, axes))
-  }
+  return (rank) => reshape(at(e.where(hasNan, nanAt, positionOf(rank))), shape)
 }
 
 /** The lower of the two middle values. Over the whole tensor, ties share the gradient, as in PyTorch. */
@@ -113,16 +117,27 @@ export function quantiles(x: Variable, levels: readonly number[], axes: readonly
   return cast(stack(results, 0), floatType(x.dtype))
 }
 
+function measuredBounds(flat: Variable): Bounds {
+  const [low, high] = download([min(flat, [0]), max(flat, [0])]).map((data) => Number(data[0]))
+  return { low, high }
+}
+
 /** Counting beats sorting when there are no more possible values than elements. */
 function uniqueByCounting(flat: Variable): Variable | null {
-  const wide = cast(flat, 'int64')
-  const [low, high] = download([min(wide, [0]), max(wide, [0])]).map((data) => Number(data[0]))
-  if (!Number.isSafeInteger(low) || !Number.isSafeInteger(high) || high - low >= Math.max(flat.size, MIN_COUNTED))
-    return null
-  const bins = cast(e.sub(wide, low), high - low < 2 ** 31 ? 'int32' : 'int64')
-  bins.node.bounds = { low: 0, high: high - low }
-  const present = nonzero(bincount(bins, undefined, high - low + 1))
-  return cast(e.add(reshape(present, [present.size]), low), flat.dtype)
+  const mostBins = Math.max(flat.size, MIN_COUNTED)
+  const isCountable = ({ low, high }: Bounds): boolean =>
+    Number.isSafeInteger(low) && Number.isSafeInteger(high) && high - low < mostBins
+  const known = flat.node.bounds
+  const bounds = known && isCountable(known) ? known : measuredBounds(flat)
+  if (!isCountable(bounds)) return null
+  // Some empty bins cost less than a pass that shifts the values.
+  const first = bounds.low >= 0 && bounds.high < mostBins ? 0 : bounds.low
+  const count = bounds.high - first + 1
+  const shifted = first === 0 ? flat : e.sub(cast(flat, 'int64'), first)
+  const bins = first === 0 && flat.dtype === 'int64' ? flat : cast(shifted, count <= 2 ** 31 ? 'int32' : 'int64')
+  const counts = build.bulk('count', [bins.node], { outer: 1, length: flat.size, inner: 1 }, count)
+  const present = positionsOfTrue(cast(new Variable(counts, [count]), 'bool'))
+  return cast(first === 0 ? present : e.add(present, first), flat.dtype)
 }
 
 export function unique(x: Variable): Variable {

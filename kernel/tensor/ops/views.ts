@@ -199,22 +199,24 @@ export function concat(op: string, inputs: readonly Variable[], requested: numbe
   if (first.length === 0) throw new RangeError(`${op}: 0-d tensors have no axis to join along; use stack`)
   commonDevice(op, inputs)
   const axis = axisOf(op, requested, first)
-  const odd = inputs.find(
-    ({ shape }) => shape.length !== first.length || !sameShape(shape.with(axis, 0), first.with(axis, 0)),
-  )
-  if (odd)
-    throw new RangeError(`${op}: shapes differ outside axis ${axis}: ${showShape(first)} and ${showShape(odd.shape)}`)
-  const dtype = inputs.map((input) => input.dtype).reduce(promote)
-  const parts = inputs.map((input) => cast(input, dtype))
-  const shape = first.with(
-    axis,
-    parts.reduce((sum, part) => sum + part.shape[axis], 0),
-  )
+  let length = 0
+  let { dtype } = inputs[0]
+  for (const input of inputs) {
+    const { shape } = input
+    if (shape.length !== first.length || shape.some((dim, other) => other !== axis && dim !== first[other]))
+      throw new RangeError(`${op}: shapes differ outside axis ${axis}: ${showShape(first)} and ${showShape(shape)}`)
+    length += shape[axis]
+    dtype = promote(dtype, input.dtype)
+  }
+  const shape = first.with(axis, length)
   sizeOf(op, shape)
+  const strides = denseStrides(shape)
   let end = 0
-  const pieces = parts.map((value) => {
-    end += value.shape[axis]
-    return { region: narrowRegion(shape, axis, end - value.shape[axis], value.shape[axis]), value }
+  const pieces = inputs.map((input): Piece => {
+    const start = end
+    end += input.shape[axis]
+    const region = { shape: input.shape, strides, offset: start * strides[axis], band: { axis, start, end } }
+    return { region, value: cast(input, dtype) }
   })
   return placed(shape, pieces)
 }
