@@ -1,10 +1,13 @@
 // Host memory, and weak references that can be polled. WeakRef and finalizers wait for the event loop, which a
 // synchronous training loop never lets turn; these are cleared by the collection itself.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "binding.h"
@@ -43,15 +46,36 @@ constexpr size_t MAPPED_FROM = SIZE_MAX;  // AddressSanitizer guards only the he
 constexpr size_t MAPPED_FROM = 1 << 18;
 #endif
 constexpr size_t HUGE_PAGE = 1 << 21;
+constexpr size_t SLAB = 32 * HUGE_PAGE, MOST_CUT = SLAB / 8;
+
+char* mapPages(size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  return static_cast<char*>(pages);
+}
+
+// Blocks too small for huge pages of their own share them with their neighbours. Each is still unmapped alone.
+char* cutFromSlab(size_t bytes) {
+  static const size_t page = sysconf(_SC_PAGESIZE);
+  thread_local char* next = nullptr;
+  thread_local size_t left = 0;
+  const size_t length = (bytes + page - 1) / page * page;
+  if (length > left) {
+    char* const slab = mapPages(SLAB);
+    if (!slab) return mapPages(bytes);
+    if (left) munmap(next, left);
+    next = slab, left = SLAB;
+  }
+  left -= length;
+  return std::exchange(next, next + length);
+}
 
 Napi::Value hostAllocate(Call call) {
   const size_t bytes = integerOf(call[0]);
   void* block;
   if (bytes < MAPPED_FROM) return numberOf(call, posix_memalign(&block, 64, bytes) ? nullptr : block);
-  block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return numberOf(call, 0.0);
-  madvise(block, bytes, MADV_HUGEPAGE);
-  return numberOf(call, block);
+  return numberOf(call, bytes <= MOST_CUT ? cutFromSlab(bytes) : mapPages(bytes));
 }
 
 void hostFree(Call call) {
@@ -74,6 +98,17 @@ void hostRead(Call call) {
   copyInParallel(target.data, addressOf(call[0]), target.size);
 }
 
+Napi::Value hostReadFile(Call call) {
+  char* const target = addressOf<char>(call[0]);
+  const int64_t bytes = integerOf(call[1]), descriptor = integerOf(call[2]), offset = integerOf(call[3]);
+  std::atomic<bool> isWhole = true;
+  parallelFor(bytes, threadsFor(bytes / 16), [&](int64_t begin, int64_t end) {
+    for (ssize_t count; begin < end && isWhole; begin += count)
+      if ((count = pread(descriptor, target + begin, end - begin, offset + begin)) <= 0) isWhole = false;
+  });
+  return Napi::Boolean::New(call.Env(), isWhole);
+}
+
 }  // namespace
 
 void exposeMemory(Napi::Object exports) {
@@ -83,6 +118,7 @@ void exposeMemory(Napi::Object exports) {
   expose(exports, "hostFree", hostFree);
   expose(exports, "hostWrite", hostWrite);
   expose(exports, "hostRead", hostRead);
+  expose(exports, "hostReadFile", hostReadFile);
 }
 
 }  // namespace wb

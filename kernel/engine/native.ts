@@ -17,6 +17,7 @@ export interface Addon {
   hostFree(address: number, bytes: number): void
   hostWrite(address: number, bytes: Uint8Array): void
   hostRead(address: number, into: Uint8Array): void
+  hostReadFile(address: number, bytes: number, descriptor: number, offset: number): boolean
 
   cpuOpen(threads: number, widestInstructions: string): string
   cpuProgram(program: CpuProgram): Handle

@@ -146,6 +146,8 @@ export interface Backend {
   free(address: number, bytes: number): void
   freeBytes(): number
   write(address: number, bytes: Uint8Array): void
+  /** Writes bytes straight from an open file. False if they could not all be read. */
+  readFile?(address: number, bytes: number, descriptor: number, offset: number): boolean
   /** Fills each target from its address, after the work before it. */
   read(addresses: readonly number[], targets: readonly Uint8Array[]): void
   synchronize(): void

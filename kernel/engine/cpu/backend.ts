@@ -79,6 +79,7 @@ export function openCpu(): Backend {
     free: (address, bytes) => native.hostFree(address, bytes + OVERRUN_BYTES),
     freeBytes: freemem,
     write: native.hostWrite,
+    readFile: native.hostReadFile,
     read(addresses, targets) {
       for (let i = 0; i < targets.length; i++) native.hostRead(addresses[i], targets[i])
     },
