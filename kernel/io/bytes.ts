@@ -13,6 +13,7 @@ import {
   writeSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { unclearedBuffer } from '../engine/host-buffer.js'
 import { FileError, quote } from './file-error.js'
 
 /** Node reads and writes less than 2 GiB a call. */
@@ -21,6 +22,8 @@ const MOST_BYTES_A_CALL = 2 ** 30
 /** Bytes to read from, in a file or in memory. */
 export interface ByteSource {
   readonly size: number
+  /** Of the open file, if it is one. */
+  readonly descriptor?: number
   /** Gives `length` bytes, which are valid until the next read. */
   read(offset: number, length: number): Buffer
 }
@@ -56,7 +59,7 @@ export function readFile<Result>(path: string, use: (source: ByteSource) => Resu
     if (stats.size === 0) throw new FileError('the file is empty')
     let buffer = Buffer.alloc(0)
     const read = (offset: number, length: number): Buffer => {
-      if (buffer.length < length) buffer = Buffer.allocUnsafeSlow(length)
+      if (buffer.length < length) buffer = unclearedBuffer(length)
       for (let done = 0; done < length; ) {
         const count = readSync(descriptor, buffer, done, Math.min(length - done, MOST_BYTES_A_CALL), offset + done)
         if (count === 0) throw new FileError('the file became shorter while it was read')
@@ -64,7 +67,7 @@ export function readFile<Result>(path: string, use: (source: ByteSource) => Resu
       }
       return buffer.subarray(0, length)
     }
-    return use({ size: stats.size, read })
+    return use({ size: stats.size, descriptor, read })
   } finally {
     closeSync(descriptor)
   }

@@ -10,6 +10,7 @@ import { npyHeader, readNpy, writeNpy } from './npy.js'
 const MOST_BYTES = 2 ** 32 - 1
 /** More than the zip records of one entry take, beside the two copies of its name. */
 const ENTRY_OVERHEAD_BYTES = 256
+const MOST_CHUNK_BYTES = 2 ** 26
 const STORED = 0
 const DEFLATED = 8
 
@@ -29,7 +30,7 @@ function unlessDamaged<Result>(unpack: () => Result): Result {
 
 /** The library's own `getData` copies, and sums in JavaScript, which together take ten times as long as this. */
 function unpackEntry(entry: AdmZip.IZipEntry): Buffer {
-  const { crc32, inflateRawSync } = library('node:zlib')
+  const { crc32, inflateRawSync, constants } = library('node:zlib')
   const { method, size, crc, encrypted } = entry.header
   if (encrypted || (method !== STORED && method !== DEFLATED)) {
     throw new FileError('the entry is encrypted, or compressed by another method than deflate')
@@ -37,7 +38,9 @@ function unpackEntry(entry: AdmZip.IZipEntry): Buffer {
   requireWithinLimit(size)
   return unlessDamaged(() => {
     const packed = entry.getCompressedData()
-    const bytes = method === STORED ? packed : inflateRawSync(packed, { maxOutputLength: size, chunkSize: 2 ** 20 })
+    // An entry that fits one chunk is not copied again.
+    const chunkSize = Math.min(size + constants.Z_MIN_CHUNK, MOST_CHUNK_BYTES)
+    const bytes = method === STORED ? packed : inflateRawSync(packed, { maxOutputLength: size, chunkSize })
     if (crc32(bytes) !== crc) throw new Error('its checksum is wrong')
     return bytes
   })
@@ -61,19 +64,25 @@ export function readNpz(source: ByteSource, device: string | undefined): [string
     })
 }
 
-/** An uncompressed entry. It is the library's `ZipPassThrough` with Node's much faster checksum. */
-class StoredEntry implements ZipInputFile {
-  readonly compression = STORED
+/** The library's `ZipPassThrough` or `ZipDeflate`, with Node's much faster checksum and compressor. */
+class Entry implements ZipInputFile {
   size = 0
   crc = 0
   ondata: ZipInputFile['ondata']
 
-  constructor(readonly filename: string) {}
+  constructor(
+    readonly filename: string,
+    readonly compression: typeof STORED | typeof DEFLATED,
+  ) {}
 
   push(chunk: Uint8Array, final = false): void {
-    if (chunk.length > 0) this.crc = library('node:zlib').crc32(chunk, this.crc)
+    const { crc32, deflateRawSync, constants } = library('node:zlib')
+    if (chunk.length > 0) this.crc = crc32(chunk, this.crc)
     this.size += chunk.length
-    this.ondata?.(null, chunk as Uint8Array<ArrayBuffer>, final)
+    // Pieces that end in a flush join into one stream.
+    const finishFlush = final ? constants.Z_FINISH : constants.Z_SYNC_FLUSH
+    const packed = this.compression === STORED ? chunk : deflateRawSync(chunk, { finishFlush })
+    this.ondata?.(null, packed as Uint8Array<ArrayBuffer>, final)
   }
 }
 
@@ -86,13 +95,13 @@ export function writeNpz(sink: ByteSink, tensors: [string, Tensor][], compress: 
     ENTRY_OVERHEAD_BYTES
   requireWithinLimit(tensors.reduce((total, entry) => total + entryBytes(entry), 0))
 
-  const { Zip, ZipDeflate } = library('fflate')
+  const { Zip } = library('fflate')
   const archive = new Zip((error, chunk) => {
     if (error) throw error
     sink(chunk)
   })
   for (const [name, tensor] of tensors) {
-    const entry = new (compress ? ZipDeflate : StoredEntry)(`${name}.npy`)
+    const entry = new Entry(`${name}.npy`, compress ? DEFLATED : STORED)
     archive.add(entry)
     writeNpy((chunk) => entry.push(chunk), tensor)
     entry.push(new Uint8Array(0), true)

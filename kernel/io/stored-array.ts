@@ -1,5 +1,8 @@
+import { creationOf } from '../tensor/arguments.js'
+import { uploadFile } from '../tensor/host.js'
 import { fromBytes, itemSize, type Tensor } from '../tensor/index.js'
 import { checkedShape, sizeOf } from '../tensor/shape.js'
+import { Variable } from '../tensor/variable.js'
 import { type ByteSource, requireBytes } from './bytes.js'
 import { FileError } from './file-error.js'
 import type { StoredType } from './stored-types.js'
@@ -35,13 +38,19 @@ function requireTensorShape(shape: readonly number[]): void {
   }
 }
 
-/** Reads an array into a tensor a chunk at a time, so that the host never holds a second copy. */
+/** Reads an array into a tensor directly or a chunk at a time, so that the host never holds a second copy. */
 export function readArray(source: ByteSource, array: StoredArray, device: string | undefined): Tensor {
   const { offset, shape, type } = array
   const length = storedLength(array)
   requireBytes(source, offset + length)
   requireTensorShape(shape)
   const swap = array.bigEndian ? SWAPS[type.size] : undefined
+  if (source.descriptor !== undefined && !swap && !type.convert) {
+    const { device: target, finish } = creationOf('load', { device }, type)
+    const node = uploadFile(type.dtype, length / type.size, target, source.descriptor, offset)
+    // After a failure, the reads below find its cause.
+    if (node) return finish(new Variable(node, shape))
+  }
   const growth = itemSize(type.dtype) / type.size
 
   const fill = (write: (bytes: Uint8Array, byteOffset: number) => void): void => {

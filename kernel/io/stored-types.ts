@@ -94,8 +94,9 @@ export function storedTypeOf(dtype: DType): StoredType {
   return { ...OURS[dtype], dtype, size: itemSize(dtype) }
 }
 
+const LOADABLE: readonly StoredType[] = [...(Object.keys(OURS) as DType[]).map(storedTypeOf), ...WIDENED]
+
 /** The type that a format calls `name`, if it can be loaded. */
 export function findStoredType(format: 'npy' | 'safetensors', name: string): StoredType | undefined {
-  const ours = (Object.keys(OURS) as DType[]).map(storedTypeOf)
-  return [...ours, ...WIDENED].find((type) => type[format] === name)
+  return LOADABLE.find((type) => type[format] === name)
 }

@@ -5,6 +5,7 @@ import { readable } from '../engine/build.js'
 import type { Device, Writer } from '../engine/device.js'
 import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
 import type { Bounds, Node } from '../engine/graph.js'
+import { unclearedBuffer } from '../engine/host-buffer.js'
 import { cast } from './ops/basic.js'
 import { holds } from './promotion.js'
 import { MAX_RANK, requireInteger, type Shape, show, showPosition, showShape, sizeOf } from './shape.js'
@@ -25,6 +26,7 @@ const CHUNK_BYTES = 2 ** 24
 /** The longest typed array that Node 20 has, so also the longest view of bytes. */
 const MAX_FLAT = 2 ** 32
 const VIEW_BYTES = 2 ** 30
+const LEAST_UNCLEARED_BYTES = 2 ** 12
 /** Nested arrays are for looking at; beyond this, they would exhaust the JavaScript heap. */
 const MAX_NESTED = 2 ** 26
 /** Running out of JavaScript heap ends the process. */
@@ -82,10 +84,13 @@ function requireAttached(op: string, array: TypedArray): void {
   }
 }
 
+/** The caller must write every element. */
 function flatArray(op: string, dtype: DType, shape: Shape): TensorData {
   const size = sizeOf(op, shape)
   if (size > MAX_FLAT) throw new RangeError(`${op}: an array has at most 2^32 elements, not ${showShape(shape)}`)
-  return new ARRAYS[dtype](size)
+  const bytes = size * ARRAYS[dtype].BYTES_PER_ELEMENT
+  const isUncleared = bytes >= LEAST_UNCLEARED_BYTES && bytes <= VIEW_BYTES
+  return isUncleared ? new ARRAYS[dtype](unclearedBuffer(bytes).buffer, 0, size) : new ARRAYS[dtype](size)
 }
 
 /** A large array's bytes, in views that are each short enough. */
@@ -124,10 +129,11 @@ function elementOf(item: unknown, dtype: DType): number | bigint | undefined {
 }
 
 export function flatten(op: string, source: TensorSource, shape: Shape, dtype: DType): TensorData {
-  const isReady = isTypedArray(source) && dtype !== 'bool' && actual(source, Symbol.toStringTag) === ARRAYS[dtype].name
-  if (isReady && actual(source, 'length') === shape[0]) {
+  if (isTypedArray(source) && actual(source, 'length') === shape[0]) {
     requireAttached(op, source)
-    return plainView(source, dtype)
+    const kind = actual(source, Symbol.toStringTag)
+    if (dtype !== 'bool' && kind === ARRAYS[dtype].name) return plainView(source, dtype)
+    if (isFloat(dtype) && !kind.startsWith('Big')) return new ARRAYS[dtype](source as never)
   }
   const flat = flatArray(op, dtype, shape)
   const takesAnyNumber = isFloat(dtype)
@@ -189,6 +195,20 @@ export function uploadBytes(dtype: DType, size: number, device: Device, fill: (w
   return node
 }
 
+/** The bytes at `offset` in an open file, or null if they must pass through `uploadBytes`. */
+export function uploadFile(
+  dtype: DType,
+  size: number,
+  device: Device,
+  descriptor: number,
+  offset: number,
+): Node | null {
+  const { readFile } = device.backend
+  if (!readFile || size === 0 || dtype === 'bool' || (!isFloat(dtype) && size <= MAX_BOUNDED)) return null
+  const node = device.upload(dtype, size, () => {})
+  return readFile(node.address, node.bytes, descriptor, offset) ? node : null
+}
+
 export function upload(data: TensorData, shape: Shape, dtype: DType, device: Device): Variable {
   const node = uploadBytes(isHalf(dtype) ? 'float32' : dtype, data.length, device, (write) => forEachView(data, write))
   return cast(new Variable(node, shape), dtype)
@@ -197,6 +217,10 @@ export function upload(data: TensorData, shape: Shape, dtype: DType, device: Dev
 export function download(variables: readonly Variable[]): TensorData[] {
   const nodes = variables.map((x) => (isHalf(x.dtype) ? cast(detach(x), 'float32') : x).node)
   const arrays = nodes.map(({ dtype }, i) => flatArray('data', dtype, variables[i].shape))
+  if (nodes.length === 1 && nodes[0].bytes <= VIEW_BYTES) {
+    nodes[0].device.read(nodes, [bytesOf(arrays[0])])
+    return arrays
+  }
   for (const device of new Set(nodes.map((node) => node.device))) {
     const own = nodes.flatMap((node, i) => (node.device === device && node.bytes <= VIEW_BYTES ? [i] : []))
     device.read(
@@ -217,7 +241,7 @@ export function downloadInChunks(
   consume: (chunk: Uint8Array, byteOffset: number) => void,
 ): void {
   const source = readable(node)
-  const buffer = new Uint8Array(Math.min(CHUNK_BYTES, node.bytes))
+  const buffer = new Uint8Array(unclearedBuffer(Math.min(CHUNK_BYTES, node.bytes)).buffer)
   for (let offset = 0; offset < node.bytes; offset += CHUNK_BYTES) {
     const chunk = buffer.subarray(0, Math.min(CHUNK_BYTES, node.bytes - offset))
     device.read([source], [chunk], offset)

@@ -12,6 +12,8 @@ import fc from 'fast-check'
 import { zipSync } from 'fflate'
 import { describe, expect, test } from 'vitest'
 import * as wb from '../../kernel/index.js'
+import { readFile } from '../../kernel/io/bytes.js'
+import { readNpy } from '../../kernel/io/npy.js'
 import { contents, expectError } from '../tensor/expect.js'
 import { scratchFolder } from './scratch.js'
 
@@ -81,6 +83,15 @@ describe('what is saved loads again unchanged', () => {
     const view = wb.arange(6_000_000, { dtype: 'int32' }).reshape([2000, 3000]).T
     wb.save(inScratch('a.npz'), { view }, { compress })
     expect(wb.load(inScratch('a.npz')).view.eq(view).all().item()).toBe(1)
+  })
+
+  test.each(['float32', 'bfloat16', 'int32', 'uint8'] as const)('%s large enough for threads to share', (dtype) => {
+    const values = Float32Array.from({ length: 2 ** 20 + 3 }, (_, i) => i % 251)
+    const large = wb.tensor(values, { dtype })
+    wb.save(inScratch('a.safetensors'), { before: wb.ones([3], { dtype }), large, after: wb.zeros([1], { dtype }) })
+    const loaded = wb.load(inScratch('a.safetensors'))
+    expect([loaded.large.dtype, loaded.large.size]).toEqual([dtype, values.length])
+    expect(loaded.large.data().findIndex((value, i) => value !== values[i])).toBe(-1)
   })
 
   test('nested records, under dotted names', () => {
@@ -157,6 +168,15 @@ describe('load refuses', () => {
     for (let length = 9; length < whole.length; length++) {
       expectError(() => loadBytes(name, whole.subarray(0, length)), /shorter than its header claims|cut short/)
     }
+  })
+
+  test('a file that shrinks while it is read', () => {
+    wb.save(inScratch('a.npy'), wb.ones([1000]))
+    const shrinking = (source) => {
+      truncateSync(inScratch('a.npy'), 2000)
+      return readNpy(source, undefined)
+    }
+    expect(() => readFile(inScratch('a.npy'), shrinking)).toThrow('became shorter')
   })
 
   test('a .npz past its limit, without reading it', () => {
