@@ -13,7 +13,6 @@ import {
   writeSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { unclearedBuffer } from '../engine/host-buffer.js'
 import { FileError, quote } from './file-error.js'
 
 /** Node reads and writes less than 2 GiB a call. */
@@ -59,7 +58,7 @@ export function readFile<Result>(path: string, use: (source: ByteSource) => Resu
     if (stats.size === 0) throw new FileError('the file is empty')
     let buffer = Buffer.alloc(0)
     const read = (offset: number, length: number): Buffer => {
-      if (buffer.length < length) buffer = unclearedBuffer(length)
+      if (buffer.length < length) buffer = Buffer.allocUnsafeSlow(length)
       for (let done = 0; done < length; ) {
         const count = readSync(descriptor, buffer, done, Math.min(length - done, MOST_BYTES_A_CALL), offset + done)
         if (count === 0) throw new FileError('the file became shorter while it was read')

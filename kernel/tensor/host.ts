@@ -241,7 +241,7 @@ export function downloadInChunks(
   consume: (chunk: Uint8Array, byteOffset: number) => void,
 ): void {
   const source = readable(node)
-  const buffer = new Uint8Array(unclearedBuffer(Math.min(CHUNK_BYTES, node.bytes)).buffer)
+  const buffer = new Uint8Array(Math.min(CHUNK_BYTES, node.bytes))
   for (let offset = 0; offset < node.bytes; offset += CHUNK_BYTES) {
     const chunk = buffer.subarray(0, Math.min(CHUNK_BYTES, node.bytes - offset))
     device.read([source], [chunk], offset)
