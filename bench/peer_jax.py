@@ -7,6 +7,8 @@ import jax.numpy as jnp
 
 jax.config.update("jax_default_matmul_precision", "float32")
 
+BATCH = 256
+
 FORWARD = {
     "chain": lambda x, y: jax.nn.sigmoid(x) * jnp.tanh(y) + jnp.exp(-x),
     "add": lambda x, y: x + x,
@@ -43,6 +45,9 @@ LOSSES = {
 @jax.jit
 def adam_step(state, x, labels):
     weights, means, squares, count = state
+    if len(x) > BATCH:
+        rows = jax.random.randint(jax.random.fold_in(jax.random.key(0), count.astype(jnp.uint32)), [BATCH], 0, len(x))
+        x, labels = x[rows], labels[rows]
     gradients = jax.grad(lambda w: cross_entropy(jax.nn.relu(x @ w[0] + w[1]) @ w[2] + w[3], labels))(weights)
     count = count + 1
     means = [0.9 * m + 0.1 * g for m, g in zip(means, gradients)]

@@ -15,6 +15,8 @@ TABLE_ROWS = 50_000
 FOLDER = tempfile.mkdtemp(prefix="warpbook-bench-")
 atexit.register(shutil.rmtree, FOLDER)
 
+BATCH = 256
+
 FORWARD = {
     "chain": lambda x, y: x.sigmoid() * y.tanh() + (-x).exp(),
     "add": lambda x, y: x + x,
@@ -229,7 +231,12 @@ class Peer:
         labels = self.shaped("whole", x.shape[:1]).long() % 10
         model = torch.nn.Sequential(torch.nn.Linear(784, 256), torch.nn.ReLU(), torch.nn.Linear(256, 10)).to(self.device)
         adam = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
-        loss = self.compiled(lambda: F.cross_entropy(model(x), labels))
+
+        def batch_loss():
+            rows = torch.randint(0, len(x), [BATCH], device=x.device) if len(x) > BATCH else None
+            return F.cross_entropy(model(x), labels) if rows is None else F.cross_entropy(model(x[rows]), labels[rows])
+
+        loss = self.compiled(batch_loss)
 
         def step():
             adam.zero_grad()

@@ -118,6 +118,30 @@ export const large: readonly Workload[] = [
 
 const noFloor = (): number => 0
 
+const BATCH = 256
+
+/** With more samples than a batch, each step draws its own. */
+function training(name: string, samples: number): Workload {
+  return {
+    name,
+    shape: [samples, 784],
+    bytes: noFloor,
+    prepare(x, data) {
+      const labels = shaped(data.whole.mod(10), [samples])
+      const model = wb.nn.sequential(wb.nn.linear(784, 256), wb.nn.relu(), wb.nn.linear(256, 10))
+      const adam = wb.optim.adam(model.parameters(), { lr: 1e-3 })
+      return () => {
+        const rows = samples > BATCH ? wb.randint(0, samples, [BATCH]) : null
+        const loss = wb.crossEntropy(model.forward(rows ? x.take(rows) : x), rows ? labels.take(rows) : labels)
+        adam.zeroGrad()
+        loss.backward()
+        adam.step()
+        return []
+      }
+    },
+  }
+}
+
 export const small: readonly Workload[] = [
   { name: 'add', shape: [1024], bytes: noFloor, prepare: (x) => () => [x.add(x)] },
   { ...chain('chain, small', 1024), bytes: noFloor },
@@ -132,22 +156,7 @@ export const small: readonly Workload[] = [
     },
   },
   { ...crossEntropy('cross-entropy + grad, small', [256, 10]), bytes: noFloor },
-  {
-    name: 'MLP training step',
-    shape: [256, 784],
-    bytes: noFloor,
-    prepare(x, data) {
-      const labels = shaped(data.whole.mod(10), [x.shape[0]])
-      const model = wb.nn.sequential(wb.nn.linear(784, 256), wb.nn.relu(), wb.nn.linear(256, 10))
-      const adam = wb.optim.adam(model.parameters(), { lr: 1e-3 })
-      return () => {
-        const loss = wb.crossEntropy(model.forward(x), labels)
-        adam.zeroGrad()
-        loss.backward()
-        adam.step()
-        return []
-      }
-    },
-  },
+  training('MLP training step', BATCH),
+  training('MLP training step, new batches', 5000),
   { name: 'matrix product', shape: [4096, 4096], bytes: noFloor, prepare: (x) => () => [x.T.matmul(x)] },
 ]

@@ -62,9 +62,12 @@ function readContents(path: string, encoding: string | undefined): Buffer | stri
 function forEachRow(contents: Buffer | string, layout: Layout, skipFooter: number, visit: (row: Row) => void): void {
   const held: Row[] = []
   const options = { delimiter: layout.separator, from_line: layout.skipRows + 1, skip_empty_lines: true }
+  let emptyAbove: number | undefined
   parseRows(contents, options, (cells, counts) => {
+    // The parser counts the empty ones among the skipped lines too.
+    emptyAbove ??= counts.empty_lines
     if (isBlank(cells)) return
-    held.push({ cells, number: layout.skipRows + counts.records + counts.empty_lines })
+    held.push({ cells, number: layout.skipRows + counts.records + counts.empty_lines - emptyAbove })
     if (held.length > skipFooter) visit(held.shift() as Row)
   })
 }

@@ -27,6 +27,7 @@ export interface TensorTree {
 }
 
 const MOST_NESTING = 64
+const MOST_ENTRIES = 2 ** 20
 
 function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   const suffix = extname(path).toLowerCase()
@@ -35,20 +36,26 @@ function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   throw new FileError(`the name must end in .npy, .npz or .safetensors${hint}`)
 }
 
-function flatten(tree: unknown, prefix = '', found = new Map<string, Tensor>(), depth = 0): Map<string, Tensor> {
-  if (depth > MOST_NESTING)
-    throw new FileError(`records are nested more than ${MOST_NESTING} deep, or one contains itself`)
-  if (!isRecord(tree)) {
-    const kind = show(tree)
-    if (prefix === '') throw new FileError(`this format holds a record of tensors, such as { x }, not ${kind}`)
-    throw new FileError(`${quote(prefix.slice(0, -1))} must be a tensor or a record of tensors, not ${kind}`)
+function flatten(root: unknown): Map<string, Tensor> {
+  const found = new Map<string, Tensor>()
+  let entries = 0
+  const visit = (tree: unknown, prefix: string, depth: number): void => {
+    if (depth > MOST_NESTING)
+      throw new FileError(`records are nested more than ${MOST_NESTING} deep, or one contains itself`)
+    if (!isRecord(tree)) {
+      const kind = show(tree)
+      if (prefix === '') throw new FileError(`this format holds a record of tensors, such as { x }, not ${kind}`)
+      throw new FileError(`${quote(prefix.slice(0, -1))} must be a tensor or a record of tensors, not ${kind}`)
+    }
+    for (const [key, value] of Object.entries(tree)) {
+      if (++entries > MOST_ENTRIES) throw new FileError('the records have more than 2^20 entries')
+      const name = prefix + key
+      if (!(value instanceof Tensor)) visit(value, `${name}.`, depth + 1)
+      else if (found.has(name)) throw new FileError(`two tensors have the name ${quote(name)}`)
+      else found.set(name, value)
+    }
   }
-  for (const [key, value] of Object.entries(tree)) {
-    const name = prefix + key
-    if (!(value instanceof Tensor)) flatten(value, `${name}.`, found, depth + 1)
-    else if (found.has(name)) throw new FileError(`two tensors have the name ${quote(name)}`)
-    else found.set(name, value)
-  }
+  visit(root, '', 0)
   return found
 }
 

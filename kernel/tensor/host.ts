@@ -1,6 +1,7 @@
 // Moves values between JavaScript and a device.
 import { isTypedArray } from 'node:util/types'
 import { getHeapStatistics } from 'node:v8'
+import { product } from '../engine/arithmetic.js'
 import { readable } from '../engine/build.js'
 import type { Device, Writer } from '../engine/device.js'
 import { type DType, isFloat, isHalf, itemSize } from '../engine/dtype.js'
@@ -135,6 +136,9 @@ export function flatten(op: string, source: TensorSource, shape: Shape, dtype: D
     if (dtype !== 'bool' && kind === ARRAYS[dtype].name) return plainView(source, dtype)
     if (isFloat(dtype) && !kind.startsWith('Big')) return new ARRAYS[dtype](source as never)
   }
+  // Without elements to count, nothing else would bound the walk over arrays that are shared.
+  if (shape.at(-1) === 0 && product(shape.slice(0, -1)) > MAX_NESTED)
+    throw new RangeError(`${op}: there are more than 2^26 empty arrays; use wb.zeros(${showShape(shape)})`)
   const flat = flatArray(op, dtype, shape)
   const takesAnyNumber = isFloat(dtype)
   let filled = 0

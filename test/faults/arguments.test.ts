@@ -88,6 +88,8 @@ test.each([
   ['a cyclic record to save', () => wb.save(inScratch('a.npz'), cyclic({})), 'contains itself'],
   ['a cyclic record to differentiate', () => wb.grad(matrix)(cyclic({})), 'must be a tensor'],
   ['a vast record to differentiate', () => wb.grad(matrix)(shared({})), 'more than 2^20 entries'],
+  ['a vast record to save', () => wb.save(inScratch('a.npz'), shared({})), 'more than 2^20 entries'],
+  ['vast empty arrays', () => wb.tensor(Array(1e5).fill(Array(1e5).fill([]))), 'more than 2^26 empty arrays'],
   ['a sparse array to differentiate', () => wb.grad(matrix)(Array(2 ** 32 - 1)), 'not undefined'],
   ['a sparse array to read', () => wb.readAll(Array(2 ** 32 - 1)), 'expected a tensor, not undefined'],
   ['a sparse array to assign', () => wb.assignAll(Array(2 ** 32 - 1)), 'expected a tensor, not undefined'],

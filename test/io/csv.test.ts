@@ -130,6 +130,7 @@ describe('1,234 and 1.234', () => {
 describe('readCsv refuses', () => {
   test.each([
     ['text among numbers', 'Title\n\nx,y\n1,"a\r\nb"\n\n,\nn/a,4\n', 'column "x": row 7: "n/a" is not a number'],
+    ['text below a blank line and a title', '\nTitle\nx,y\n1,2\nn/a,4\n', 'row 5: "n/a" is not a number'],
     ['hexadecimal', 'x,y\n0x10,1\n', 'row 2: "0x10" is not a number'],
     ['a date', 'x;y\n31.01.2024;1\n', 'row 2: "31.01.2024" is not a number'],
     ['two decimal marks in a column', 'x;y\n1,5;0\n2.5;0\n', `row 3: "2.5" is not a number with the decimal mark ','`],
