@@ -57,7 +57,12 @@ export interface Kernel {
   readonly phases: number
   /** The most elements in anything that it indexes. */
   readonly extent: number
+  /** A kernel over all the rows that runs with this one and shares its arguments. It loads `result` from HANDED_OVER. */
+  readonly total?: { readonly kernel: Kernel; readonly result: Value }
 }
+
+/** The slot of a load that comes from another kernel's row result, not from memory. */
+export const HANDED_OVER = -1
 
 export interface Matrix {
   readonly transposed: boolean
@@ -153,6 +158,8 @@ export interface Backend {
   synchronize(): void
   /** Whether a kernel over this space can go back to the elements once it has reduced them. */
   revisits(space: Space): boolean
+  /** Whether such a kernel can have a `total`. */
+  totals?(space: Space): boolean
   prepare(works: readonly Work[]): Routine[]
   /** For a plan that keeps coming back: the same work at less cost, if each is run in this order. */
   replaying?(routines: readonly Routine[]): Routine[]
