@@ -54,10 +54,39 @@ WB_INLINE f32 decay(f32 x) {
 #endif
 }
 
+// cos for |x| <= pi. On a GPU that spares the code for large arguments, and is within 2^-22 of the result.
+template <class T> WB_INLINE T cosOfAngle(T x) {
+#ifdef __CUDACC__
+  if constexpr (isSame<T, f32>) {
+    // Taylor's series for sin(pi / 2 - |x|), with pi / 2 in two parts.
+    const f32 t = (1.57079637f - abs(x)) - 4.37113883e-8f, minusSquare = -t * t;
+    f32 series = 1.f / 6227020800;
+    const f32 coefficients[] = {1.f / 39916800, 1.f / 362880, 1.f / 5040, 1.f / 120, 1.f / 6};
+    for (const f32 coefficient : coefficients) series = fmaf(series, minusSquare, coefficient);
+    return fmaf(series * minusSquare, t, t);
+  }
+#endif
+  return cos(x);
+}
+
 template <class T> WB_INLINE T add(T a, T b) { return a + b; }
 template <class T> WB_INLINE T sub(T a, T b) { return a - b; }
 template <class T> WB_INLINE T mul(T a, T b) { return a * b; }
 template <class T> WB_INLINE T div(T a, T b) { return a / b; }
+
+// a / total for a softmax's total, which is at least 1, or NaN. On a GPU it is within 2^-22 of the quotient, and spares
+// the code for unusual divisors, which is a tenth of a loss's compile time.
+template <class T> WB_INLINE T perTotal(T a, T total) {
+#ifdef __CUDACC__
+  if constexpr (isSame<T, f32>) {
+    f32 rough;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(total));
+    return a * fmaf(fmaf(-total, rough, 1), rough, rough);
+  }
+#endif
+  return a / total;
+}
+
 template <class T> WB_INLINE T maximum(T a, T b) { return (a > b) | (a != a) ? a : b; }
 template <class T> WB_INLINE T minimum(T a, T b) { return (a < b) | (a != a) ? a : b; }
 
@@ -111,8 +140,8 @@ WB_INLINE i32 topBits(i32 word, i32 count) { return i32(u32(word) >> ((32 - coun
 
 #define WB_FLOAT_UNARY(X) \
   X(exp) X(log) X(sin) X(cos) X(expm1) X(log1p) X(tanh) X(erf) X(erfc) \
-  X(sqrt) X(floor) X(ceil) X(round) X(sigmoid) X(decay)
+  X(sqrt) X(floor) X(ceil) X(round) X(sigmoid) X(decay) X(cosOfAngle)
 #define WB_ANY_UNARY(X) X(copy) X(neg) X(abs) X(sign) X(relu) X(sortKey)
-#define WB_FLOAT_BINARY(X) X(div)
+#define WB_FLOAT_BINARY(X) X(div) X(perTotal)
 #define WB_INTEGER_BINARY(X) X(quotient)
 #define WB_ANY_BINARY(X) X(add) X(sub) X(mul) X(mod) X(pow) X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le)

@@ -21,7 +21,7 @@ const UNCACHED_INTERMEDIATE_BYTES = 2 ** 24
 const LEAST_UNCACHED_RUN = 256
 /** Up to this many elements, a slab of a costly value is quicker to read back than to compute again. */
 const MOST_KEPT = 2 ** 18
-const COSTLY = new Set(['decay', 'exp', 'log', 'log1p', 'pow', 'sigmoid', 'tanh', 'erf', 'erfc', 'sin', 'cos'])
+const COSTLY = new Set('decay exp log log1p pow sigmoid tanh erf erfc sin cos cosOfAngle'.split(' '))
 const HALF_OF: Partial<Record<string, StoredType>> = { roundToFloat16: 'f16', roundToBfloat16: 'bf16' }
 
 const PLAIN_STEP = { slot: 0, setting: 0, layout: dense(1), home: 'tile', arenaOffset: 0, fetch: NO_FETCH } as const

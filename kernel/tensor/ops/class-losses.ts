@@ -1,6 +1,6 @@
 // Losses over a class axis. Each result is in the scores' working type and keeps that axis with size 1. Their
 // gradients are written so that a row's loss and gradient come from one pass over it.
-import { workingType } from '../promotion.js'
+import { promote, workingType } from '../promotion.js'
 import { detach, type Variable, withGradient } from '../variable.js'
 import { cast, fullLike, positionsAlong, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
@@ -12,6 +12,7 @@ import { exponentials, logSoftmax, max, sum } from './reductions.js'
 /** Checked class labels, shaped like one class of the scores. */
 export interface Labels {
   readonly axis: number
+  readonly given: Variable
   /** 0 where ignored. */
   readonly classes: Variable
   /** Null if no label can be the ignored one. */
@@ -35,12 +36,12 @@ export function labelsFor(
   const counts = isNeverIgnored ? null : e.ne(labels, ignored)
   const classes = counts ? e.where(counts, labels, 0) : labels
   const weights = weight ? reshape(gatherAlong(weight, 0, reshape(classes, [classes.size])), classes.shape) : null
-  return { axis, classes, counts, weights }
+  return { axis, given: labels, classes, counts, weights }
 }
 
 const ifCounted = ({ counts }: Labels, x: Variable): Variable => (counts ? e.where(counts, x, 0) : x)
 const weighted = ({ weights }: Labels, x: Variable): Variable => (weights ? e.mul(x, weights) : x)
-const isLabel = (scores: Variable, { axis, classes }: Labels): Variable =>
+const isLabel = (scores: Variable, axis: number, classes: Variable): Variable =>
   e.eq(positionsAlong(scores.shape, axis, scores.device), classes)
 
 /** What a mean divides by, or null if it is just the number of rows. */
@@ -57,11 +58,15 @@ export const alongClasses = (weight: Variable, scores: Variable, axis: number): 
     scores.shape.map((dim, other) => (other === axis ? dim : 1)),
   )
 
-export function negativeLikelihood(scores: Variable, labels: Labels): Variable {
-  const picked = widen(gatherAlong(detach(scores), labels.axis, labels.classes))
-  return withGradient(ifCounted(labels, weighted(labels, e.neg(picked))), [scores], (g) =>
-    e.where(isLabel(scores, labels), ifCounted(labels, weighted(labels, e.neg(g))), 0),
-  )
+export function negativeLikelihood(scores: Variable, labels: Labels, weight?: Variable): Variable {
+  const { axis, given, classes, counts } = labels
+  const picked = widen(gatherAlong(detach(scores), axis, classes))
+  return withGradient(ifCounted(labels, weighted(labels, e.neg(picked))), [scores], (g) => {
+    // Each element's own class weight, since looking up each row's would take a kernel of its own.
+    const pull = weight ? e.mul(e.neg(g), alongClasses(weight, scores, axis)) : e.neg(g)
+    const countedClasses = counts ? e.where(counts, cast(given, promote(given.dtype, 'int32')), -1) : classes
+    return e.where(isLabel(scores, axis, countedClasses), pull, 0)
+  })
 }
 
 export function crossEntropyOfLabels(given: Variable, labels: Labels, smoothing: number, weight?: Variable): Variable {
@@ -70,7 +75,7 @@ export function crossEntropyOfLabels(given: Variable, labels: Labels, smoothing:
   const logits = widen(given)
   if (logits.size === 0) return withGradient(fullLike(logits, 0, classes.shape), [logits], () => fullLike(logits, 0))
   const { largest, shifted, terms, total } = exponentials(logits, axes)
-  const isTarget = isLabel(logits, labels)
+  const isTarget = isLabel(logits, axis, classes)
   // A gather is cheaper but needs the logits in memory. Either way the same number is picked.
   const picked = given.node.storage
     ? widen(gatherAlong(detach(given), axis, classes))
@@ -80,7 +85,7 @@ export function crossEntropyOfLabels(given: Variable, labels: Labels, smoothing:
   if (smoothing === 0)
     return withGradient(ifCounted(labels, sharp), [logits], (g) => {
       const pull = ifCounted(labels, weighted(labels, g))
-      return e.sub(e.mul(terms, e.div(pull, total)), e.where(isTarget, pull, 0))
+      return e.sub(e.mul(terms, e.perTotal(pull, total)), e.where(isTarget, pull, 0))
     })
 
   const count = logits.shape[axis]
@@ -90,7 +95,7 @@ export function crossEntropyOfLabels(given: Variable, labels: Labels, smoothing:
   return withGradient(ifCounted(labels, e.add(e.mul(sharp, 1 - smoothing), blurred)), [logits], (g) => {
     const counted = ifCounted(labels, g)
     const pull = e.mul(weighted(labels, counted), 1 - smoothing)
-    const push = e.mul(terms, e.div(e.add(pull, e.mul(counted, allShares)), total))
+    const push = e.mul(terms, e.perTotal(e.add(pull, e.mul(counted, allShares)), total))
     return e.sub(e.sub(push, e.where(isTarget, pull, 0)), e.mul(counted, shares))
   })
 }

@@ -39,7 +39,7 @@ export function standardNormal(shape: Shape, dtype: DType, device: Device): Vari
       ? e.sub(1, unit(shape, dtype, device))
       : e.mul(e.add(bits(shape, 31, 'float32', device), 0.5), 2 ** -31)
   const angle = e.mul(e.sub(unit(shape, dtype, device), 0.5), 2 * Math.PI)
-  return e.mul(e.sqrt(e.mul(e.log(aboveZero), -2)), e.cos(angle))
+  return e.mul(e.sqrt(e.mul(e.log(aboveZero), -2)), e.cosOfAngle(angle))
 }
 
 export function integers(low: number, high: number, shape: Shape, dtype: DType, device: Device): Variable {

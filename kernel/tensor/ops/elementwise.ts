@@ -102,6 +102,8 @@ export const log: Unary = unary('log', 'float', (g, x) => div(g, x))
 export const log1p: Unary = unary('log1p', 'float', (g, x) => div(g, add(x, 1)))
 export const sin: Unary = unary('sin', 'float', (g, x) => mul(g, cos(x)))
 export const cos: Unary = unary('cos', 'float', (g, x) => mul(g, neg(sin(x))))
+/** cos for |x| <= π, in random draws. */
+export const cosOfAngle: Unary = unary('cosOfAngle', 'float')
 export const erf: Unary = unary('erf', 'float', (g, x) => mul(g, bell(widen(x))))
 export const erfc: Unary = unary('erfc', 'float', (g, x) => mul(g, neg(bell(widen(x)))))
 export const tanh: Unary = unary('tanh', 'float', (g, _, y) => mul(g, sub(1, mul(y, y))))
@@ -128,11 +130,14 @@ export const mul: Binary = binary('mul', {
   exactNumbers: true,
   gradients: [(g, [, b]) => mul(g, b), (g, [a]) => mul(g, a)],
 })
-export const div: Binary = binary('div', {
+const DIVISION: Definition = {
   kind: 'float',
   exactNumbers: true,
   gradients: [(g, [, b]) => div(g, b), (g, [, b], y) => mul(neg(g), div(y, b))],
-})
+}
+export const div: Binary = binary('div', DIVISION)
+/** Division by a softmax's total, where it may be a little less exact. */
+export const perTotal: Binary = binary('perTotal', DIVISION)
 export const eq: Binary = binary('eq', { kind: 'compare' })
 export const ne: Binary = binary('ne', { kind: 'compare' })
 export const lt: Binary = binary('lt', { kind: 'compare' })

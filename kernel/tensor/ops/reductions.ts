@@ -44,8 +44,14 @@ export const nanprod = (x: Variable, axes: Axes): Variable => prod(withoutNan(x,
 export const any = (x: Variable, axes: Axes): Variable => reduce('any', ANY, cast(x, 'bool'), axes)
 export const all = (x: Variable, axes: Axes): Variable => reduce('all', ALL, cast(x, 'bool'), axes)
 
+/** A loss's own gradient is a constant. Dividing it here gives the same bits and spares every thread a division. */
+function shareOf(g: Variable, count: number): Variable {
+  const isKnown = g.dtype === 'float32' && !g.tape && build.isConstantNode(g.node)
+  return isKnown ? fullLike(g, Math.fround(g.node.value) / Math.fround(count)) : e.div(g, count)
+}
+
 export function mean(x: Variable, axes: Axes): Variable {
-  const rule: Rule = (g) => broadcastTo('mean', e.div(g, countOf(x.shape, axes)), x.shape)
+  const rule: Rule = (g) => broadcastTo('mean', shareOf(g, countOf(x.shape, axes)), x.shape)
   // float32 would round the integers before they are added.
   if (!isFloat(x.dtype)) return cast(reduce('mean', MEAN, cast(x, 'float64'), axes), 'float32')
   return reduce('mean', MEAN, x, axes, rule)
@@ -163,7 +169,9 @@ export const softmax = (input: Variable, axes: Axes): Variable =>
   inWorkingType(input, (x) => {
     if (x.size === 0) return x
     const { terms, total } = exponentials(detach(x), axes)
-    return withGradient(e.mul(terms, e.reciprocal(total)), [x], (g, _, y) => e.mul(y, e.sub(g, sum(e.mul(g, y), axes))))
+    return withGradient(e.mul(terms, e.perTotal(1, total)), [x], (g, _, y) =>
+      e.mul(y, e.sub(g, sum(e.mul(g, y), axes))),
+    )
   })
 
 export const logSoftmax = (input: Variable, axes: Axes): Variable =>
