@@ -6,7 +6,7 @@ namespace wb {
 
 constexpr int PACK = 4;
 
-template <class T> struct alignas(sizeof(T) < 4 ? PACK * sizeof(T) : 16) Pack { T at[PACK]; };
+template <class T> struct alignas(sizeof(T) % 4 == 0 ? 16 : PACK * alignof(T)) Pack { T at[PACK]; };
 
 // Where a pack lies: its first element's flat index and place along the reduced axis, and how many elements exist.
 template <class Index> struct Place {
@@ -52,14 +52,32 @@ template <Form FORM, class Layout, class Index> WB_INLINE Index locate(const Lay
   else return layout(flat) + (FORM == ALIGNED ? k : FORM == REPEATED ? 0 : k * Index(layout.step()));
 }
 
+// A step that is known here becomes part of the instruction.
+template <Form FORM, class T, class Layout, class Index> WB_INLINE T* addressOf(T* data, const Layout& layout, Index flat, int k) {
+  if constexpr (FORM == ALIGNED || isSame<Layout, Dense>) return data + layout(flat) + k;
+  else return data + locate<FORM>(layout, flat, k);
+}
+
 template <bool FIRST, class A, class B> struct Choice { using Type = A; };
 template <class A, class B> struct Choice<false, A, B> { using Type = B; };
 
 // A struct of small elements would be moved piece by piece; these types move in one instruction.
-template <int BYTES> struct Whole { using Type = Pack<u32>; };
+template <int BYTES> struct Whole { using Type = uint4; };
+template <> struct Whole<1> { using Type = u8; };
+template <> struct Whole<2> { using Type = u16; };
 template <> struct Whole<4> { using Type = u32; };
 template <> struct Whole<8> { using Type = u64; };
 template <> struct Whole<32> { using Type = Pack<u64>; };
+
+// No kernel writes to its inputs. Saying so lets the compiler start a load ahead of earlier stores.
+template <class To, class T> WB_INLINE To read(const T* from) {
+  if constexpr (sizeof(To) > 16) {
+    struct Pair { uint4 low, high; };
+    return bitCast<To>(Pair{read<uint4>(from), read<uint4>(from + PACK / 2)});
+  } else {
+    return bitCast<To>(__ldg(reinterpret_cast<const typename Whole<sizeof(To)>::Type*>(from)));
+  }
+}
 
 // A pack as it came from memory. Small elements stay packed until they are used, so that nothing waits for a load.
 template <Form FORM, class T> struct Loaded {
@@ -72,6 +90,11 @@ template <Form FORM, class T> struct Loaded {
     if constexpr (PACKED) return bitCast<T>(Piece(words[k / PER_WORD] >> k % PER_WORD * 8 * sizeof(T)));
     else return words[k];
   }
+  // Stops the compiler from holding on to the widened elements instead, which would take twice the registers.
+  WB_INLINE void keepPacked() {
+    if constexpr (PACKED)
+      for (u32& word : words) asm volatile("" : "+r"(word));
+  }
   WB_INLINE void put(int k, T value) {
     if constexpr (PACKED) words[k / PER_WORD] |= u32(bitCast<Piece>(value)) << k % PER_WORD * 8 * sizeof(T);
     else words[k] = value;
@@ -80,12 +103,12 @@ template <Form FORM, class T> struct Loaded {
 
 template <Form FORM, class T, class Layout, class Index>
 WB_INLINE Loaded<FORM, T> load(const T* data, const Layout& layout, Index flat, int count) {
-  using Bits = typename Whole<sizeof(Pack<T>)>::Type;
-  if (FORM == ALIGNED && count == PACK) return bitCast<Loaded<FORM, T>>(*reinterpret_cast<const Bits*>(data + layout(flat)));
+  if constexpr (FORM == ALIGNED)
+    if (count == PACK) return read<Loaded<FORM, T>>(data + layout(flat));
   Loaded<FORM, T> pack = {};
 #pragma unroll
   for (int k = 0; k < PACK; k++)
-    if ((FORM == REPEATED ? 0 : k) < count) pack.put(k, data[locate<FORM>(layout, flat, k)]);
+    if ((FORM == REPEATED ? 0 : k) < count) pack.put(k, read<T>(addressOf<FORM>(data, layout, flat, k)));
   return pack;
 }
 
@@ -117,7 +140,7 @@ WB_INLINE void store(Stored* data, const Layout& layout, Index flat, int count, 
   }
 #pragma unroll
   for (int k = 0; k < PACK; k++)
-    if (k < count) data[locate<FORM>(layout, flat, k)] = narrow<Stored>(values.at[k]);
+    if (k < count) *addressOf<FORM>(data, layout, flat, k) = narrow<Stored>(values.at[k]);
 }
 
 // Asks for a stretch of memory to be brought into the L2 cache, without waiting for it.

@@ -14,7 +14,8 @@ struct ColumnShape {
   Scratch scratch;
 };
 
-template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
+// TRANSPOSED: an input lies along the length in memory, so the two axes of the block change places.
+template <int PACKS, bool TRANSPOSED, class Program> struct ColumnWalk {
   using Index = typename Program::Index;
   const Program& program;
   const ColumnShape& shape;
@@ -22,26 +23,34 @@ template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
   int count;
   typename Program::Shared shared[PACK];
 
+  static WB_INLINE u32 x() { return TRANSPOSED ? threadIdx.y : threadIdx.x; }
+  static WB_INLINE u32 y() { return TRANSPOSED ? threadIdx.x : threadIdx.y; }
+  static WB_INLINE u32 across() { return TRANSPOSED ? blockDim.y : blockDim.x; }
+  static WB_INLINE u32 down() { return TRANSPOSED ? blockDim.x : blockDim.y; }
+
   WB_INLINE Index resultOf(int k) const { return k < count ? firstResult + k : 0; }
 
   template <int P, class States> WB_INLINE void sweep(States (&states)[PACK]) {
     const Index begin = Index(blockIdx.y) * Index(shape.segment), end = min(Index(shape.length), begin + Index(shape.segment));
+    const Index step = down();
 #pragma unroll 1
-    for (Index first = begin + Index(threadIdx.y); first < end; first += Index(blockDim.y) * PACKS) {
+    for (Index first = begin + Index(y()); first < end; first += step * PACKS) {
       typename Program::Inputs inputs[PACKS];
       Place<Index> places[PACKS];
 #pragma unroll
       for (int i = 0; i < PACKS; i++) {
-        const Index along = first + i * Index(blockDim.y);
+        const Index along = first + i * step;
         places[i] = {top + (along < end ? along : 0) * Index(shape.inner), along, along < end ? count : 0};
         inputs[i] = program.load(places[i]);
       }
 #pragma unroll
       for (int i = 0; i < PACKS; i++) {
-        typename Program::Outputs outputs;
+        Pack<typename Program::Output> outputs;
 #pragma unroll
-        for (int k = 0; k < PACK; k++)
-          program.element(Phase<P>(), shared[k], inputs[i], places[i], k, places[i].along, states[k], outputs);
+        for (int k = 0; k < PACK; k++) {
+          program.element(Phase<P>(), shared[k], inputs[i], places[i], k, places[i].along, states[k], outputs.at[k]);
+          if (k < places[i].count) states[k].settle();
+        }
         program.store(Phase<P>(), places[i], outputs);
       }
     }
@@ -49,39 +58,50 @@ template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
 
   // Halves along y until one state is left, and hands it to every thread of the column.
   template <class States> WB_INLINE void mergeDown(States (&states)[PACK]) {
-    __shared__ States passed[COLUMN_THREADS / 2];
-    if (blockDim.y == 1) return;
-    const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+    // A thread's four columns share their barriers, where shared memory has room for that.
+    constexpr int TOGETHER = sizeof(States) <= 16 && Program::reductions <= 4 ? PACK : 1;
+    __shared__ States passed[TOGETHER][COLUMN_THREADS / 2];
+    if (down() == 1) return;
+    const int thread = y() * across() + x();
 #pragma unroll
-    for (int k = 0; k < PACK; k++) {
+    for (int from = 0; from < PACK; from += TOGETHER) {
 #pragma unroll 1
-      for (int half = blockDim.y / 2; half > 0; half /= 2) {
-        if (threadIdx.y >= half && threadIdx.y < 2 * half) passed[thread - half * blockDim.x] = states[k];
+      for (int half = down() / 2; half > 0; half /= 2) {
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+          if (y() >= half && y() < 2 * half) passed[k][thread - half * across()] = states[from + k];
         __syncthreads();
-        if (threadIdx.y < half) states[k].merge(passed[thread], shared[k]);
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+          if (y() < half) states[from + k].merge(passed[k][thread], shared[from + k]);
         __syncthreads();
       }
       if constexpr (Program::phases > 1) {
-        if (threadIdx.y == 0) passed[thread] = states[k];
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+          if (y() == 0) passed[k][x()] = states[from + k];
         __syncthreads();
-        states[k] = passed[threadIdx.x];
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++) states[from + k] = passed[k][x()];
         __syncthreads();
       }
     }
   }
 
   template <class States> WB_INLINE bool mergeParts(States (&states)[PACK]) {
-    States* ofPack = static_cast<States*>(shape.scratch.states) + pack * PACK;
-    const Index statesInPart = Index(gridDim.x) * Index(blockDim.x) * PACK;
+    Pack<States>* ofPack = static_cast<Pack<States>*>(shape.scratch.states) + pack;
+    const Index packsInPart = Index(gridDim.x) * Index(across());
 #pragma unroll
     for (int k = 0; k < PACK; k++) {
-      if (threadIdx.y == 0) ofPack[blockIdx.y * statesInPart + k] = states[k];
+      if (y() == 0) ofPack[blockIdx.y * packsInPart].at[k] = states[k];
       states[k].start();
     }
     if (!isLastBlock(shape.scratch.tickets + blockIdx.x, gridDim.y)) return false;
-    for (Index part = threadIdx.y; part < gridDim.y; part += blockDim.y) {
+#pragma unroll 1
+    for (Index part = y(); part < gridDim.y; part += down()) {
+      const Pack<States> ofPart = loadPart(ofPack + part * packsInPart);
 #pragma unroll
-      for (int k = 0; k < PACK; k++) states[k].merge(loadPart(ofPack + part * statesInPart + k), shared[k]);
+      for (int k = 0; k < PACK; k++) states[k].merge(ofPart.at[k], shared[k]);
     }
     mergeDown(states);
     return true;
@@ -96,8 +116,8 @@ template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
     if constexpr (P < Program::reductions) {
       mergeDown(states);
       if constexpr (Program::phases == 1) {
-        if (threadIdx.y > 0 && gridDim.y == 1) return false;
-        if (gridDim.y > 1 && (!mergeParts(states) || threadIdx.y > 0)) return false;
+        if (y() > 0 && gridDim.y == 1) return false;
+        if (gridDim.y > 1 && (!mergeParts(states) || y() > 0)) return false;
       }
 #pragma unroll
       for (int k = 0; k < PACK; k++)
@@ -108,10 +128,11 @@ template <int PACKS, bool RAGGED, class Program> struct ColumnWalk {
   }
 };
 
-template <int PACKS, bool RAGGED, class Program> WB_INLINE void reduceColumns(const Program& program, const ColumnShape& shape) {
+template <int PACKS, bool RAGGED, bool TRANSPOSED, class Program>
+WB_INLINE void reduceColumns(const Program& program, const ColumnShape& shape) {
   using Index = typename Program::Index;
-  ColumnWalk<PACKS, RAGGED, Program> walk{program, shape};
-  walk.pack = Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x);
+  ColumnWalk<PACKS, TRANSPOSED, Program> walk{program, shape};
+  walk.pack = Index(blockIdx.x) * Index(walk.across()) + Index(walk.x());
   const Index slab = shape.packsAcross.divide(walk.pack);
   const Index column = (walk.pack - slab * Index(shape.packsAcross.value)) * PACK;
   const bool exists = slab < Index(shape.outer);
@@ -120,7 +141,7 @@ template <int PACKS, bool RAGGED, class Program> WB_INLINE void reduceColumns(co
   walk.firstResult = slab * Index(shape.inner) + column;
 #pragma unroll
   for (int k = 0; k < PACK; k++) program.begin(walk.shared[k], walk.resultOf(k));
-  if (!walk.template runFrom<0>() || threadIdx.y > 0) return;
+  if (!walk.template runFrom<0>() || walk.y() > 0) return;
 #pragma unroll
   for (int k = 0; k < PACK; k++)
     if (k < walk.count) program.end(walk.shared[k], walk.firstResult + k);

@@ -3,16 +3,31 @@
 // Every skeleton runs a generated Program, which has:
 //   Shared    values that are the same along a row; begin() fills in those that need no reduction
 //   Inputs    what load() reads for one pack; loadCommon() adds what all rows share, which the cache holds
-//   element() the work on element k of a pack in one phase, which feeds States and fills Outputs for store()
-//   States    the reducers of one phase; finish() turns them into Shared values for the next
-//   move()    copies one element's Outputs, and prefetch() asks for dense inputs ahead of their use
+//   element() the work on element k of a pack in one phase, which feeds States and fills an Output for store()
+//   States    the reducers of one phase, to be settled after each pack; finish() turns them into Shared values
 //   end()     the stores of one value a row
+//   store<true>() is for a pack that the caller knows to be aligned, whatever the rows' length
+//   prefetch()    asks for dense inputs ahead of their use
 #pragma once
 #include "access.h"
 
 namespace wb {
 
-struct NoStates {};
+struct NoStates {
+  WB_INLINE void settle() {}
+};
+
+// For a pack whose elements lie along the reduced axis, if there is one.
+template <int P, class Program, class States, class Index>
+WB_INLINE Pack<typename Program::Output> runPack(const Program& program, const typename Program::Shared& shared,
+                                                 typename Program::Inputs& inputs, const Place<Index>& place, States& states) {
+  Pack<typename Program::Output> outputs;
+  program.loadCommon(inputs, place);
+#pragma unroll
+  for (int k = 0; k < PACK; k++) program.element(Phase<P>(), shared, inputs, place, k, place.along + k, states, outputs.at[k]);
+  if (place.count > 0) states.settle();
+  return outputs;
+}
 
 // Threads take packs in memory order.
 struct InOrder {
@@ -54,10 +69,7 @@ template <int PACKS, class Program, class Order> WB_INLINE void map(const Progra
   for (int i = 0; i < PACKS; i++) {
     if (places[i].count == 0) break;
     NoStates states;
-    typename Program::Outputs outputs;
-#pragma unroll
-    for (int k = 0; k < PACK; k++) program.element(Phase<0>(), shared, inputs[i], places[i], k, 0, states, outputs);
-    program.store(Phase<0>(), places[i], outputs);
+    program.store(Phase<0>(), places[i], runPack<0>(program, shared, inputs[i], places[i], states));
   }
 }
 

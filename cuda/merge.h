@@ -1,6 +1,6 @@
 // Merging reducer states across threads and blocks, always in an order fixed by the launch shape.
 #pragma once
-#include "types.h"
+#include "access.h"
 
 namespace wb {
 
@@ -15,18 +15,18 @@ template <class States, class Move> WB_INLINE States moveWords(const States& sta
 
 // Each run of `width` lanes ends with the merged state in all of its lanes.
 template <class States, class Shared> WB_INLINE void mergeInWarp(States& states, const Shared& shared, int width) {
-#pragma unroll 1
+#pragma unroll
   for (int gap = width / 2; gap > 0; gap /= 2)
     states.merge(moveWords(states, [=](u32 word) { return __shfl_down_sync(~0u, word, gap, width); }), shared);
   if (width > 1) states = moveWords(states, [=](u32 word) { return __shfl_sync(~0u, word, 0, width); });
 }
 
-// Merges along the block's x axis, whose size is a power of two.
-template <class States, class Shared> WB_INLINE void mergeInBlock(States& states, const Shared& shared) {
+// Merges along the block's x axis, whose size, `lanes`, is a power of two.
+template <class States, class Shared> WB_INLINE void mergeInBlock(States& states, const Shared& shared, int lanes) {
   __shared__ States ofWarps[32];
-  mergeInWarp(states, shared, min(blockDim.x, 32u));
-  if (blockDim.x <= 32) return;
-  const int warps = blockDim.x / 32;
+  mergeInWarp(states, shared, lanes < 32 ? lanes : 32);
+  if (lanes <= 32) return;
+  const int warps = lanes / 32;
   States* ofRow = ofWarps + threadIdx.y * warps;
   if (threadIdx.x % 32 == 0) ofRow[threadIdx.x / 32] = states;
   __syncthreads();
@@ -103,11 +103,11 @@ struct Scratch {
 // True in the block that finishes last, which then merges all parts in their own order, not in order of arrival.
 WB_INLINE bool isLastBlock(u32* ticket, u32 parts) {
   __shared__ bool isLast;
-  __threadfence();
   __syncthreads();
   if (threadIdx.x == 0 && threadIdx.y == 0) {
-    isLast = atomicInc(ticket, parts - 1) == parts - 1;
     __threadfence();
+    isLast = atomicInc(ticket, parts - 1) == parts - 1;
+    if (isLast) __threadfence();
   }
   __syncthreads();
   return isLast;
@@ -115,10 +115,11 @@ WB_INLINE bool isLastBlock(u32* ticket, u32 parts) {
 
 // Another block wrote this, so the read must pass by the L1 cache.
 template <class States> WB_INLINE States loadPart(const States* part) {
-  Words<States> words;
+  using Piece = typename Whole<alignof(States)>::Type;
+  struct { Piece at[sizeof(States) / sizeof(Piece)]; } pieces;
 #pragma unroll
-  for (int i = 0; i < sizeof(States) / 4; i++) words.at[i] = __ldcg(reinterpret_cast<const u32*>(part) + i);
-  return bitCast<States>(words);
+  for (int i = 0; i < sizeof(States) / sizeof(Piece); i++) pieces.at[i] = __ldcg(reinterpret_cast<const Piece*>(part) + i);
+  return bitCast<States>(pieces);
 }
 
 }  // namespace wb

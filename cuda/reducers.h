@@ -53,21 +53,25 @@ template <class T, int N> struct mean : sum<T, N> {
 };
 
 // For terms between 0 and 1, which can neither cancel nor overflow. On a GPU, Kahan's sum then does as well as
-// float64, whose conversions would compete with the exponentials for one slow unit.
-template <class T, int N> struct termSum : sum<T, N> {};
+// float64, whose conversions would compete with the exponentials for one slow unit. Terms gather in `rest`, and after
+// each pack settle() moves as much of that into the sum as it can hold.
+template <class T, int N> struct termSum : sum<T, N> {
+  WB_INLINE void settle() {}
+};
 #ifdef __CUDACC__
 template <> struct termSum<f32, 1> {
-  f32 sum, excess;
-  WB_INLINE void start(int) { sum = excess = 0; }
-  WB_INLINE void add(int, f32 x, i64, f64) {
-    const f32 term = x - excess, next = sum + term;
-    excess = (next - sum) - term, sum = next;
+  f32 sum, rest;
+  WB_INLINE void start(int) { sum = rest = 0; }
+  WB_INLINE void add(int, f32 x, i64, f64) { rest += x; }
+  WB_INLINE void settle() {
+    const f32 next = sum + rest;
+    rest -= next - sum, sum = next;
   }
   WB_INLINE void merge(int, const termSum& other, int, f64) {
     const f32 next = sum + other.sum, taken = next - sum;
-    excess += other.excess - ((sum - (next - taken)) + (other.sum - taken)), sum = next;
+    rest += other.rest + ((sum - (next - taken)) + (other.sum - taken)), sum = next;
   }
-  WB_INLINE f32 finish(int, i64, f64) const { return sum - excess; }
+  WB_INLINE f32 finish(int, i64, f64) const { return sum + rest; }
 };
 #endif
 

@@ -36,14 +36,28 @@ template <class T, class Target, class Index> struct ScatterJob {
 
 WB_INLINE i64 threadNumber() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
-// Into a zeroed result, as are the next two.
+// Into a zeroed result.
 template <class Target, class Index> WB_INLINE void markLastWriters(const ScatterJob<i64, Target, Index>& job) {
   if (threadNumber() >= job.size) return;
   const auto element = job.elementAt(threadNumber());
   atomicMax(job.result + element.cell, i64(element.along) + 1);
 }
 
-// A small result is gathered in shared memory first, where collisions cost far less.
+// The same with one block for each row, whose bins fit in shared memory. The result need not be zeroed.
+template <class Target, class Index> WB_INLINE void markInRow(const ScatterJob<i64, Target, Index>& job) {
+  extern __shared__ f64 memory[];
+  i32* writers = reinterpret_cast<i32*>(memory);
+  const int length = job.length.value, bins = job.bins.value;
+  const Target* targets = job.targets + (job.sharesTargets ? 0 : i64(blockIdx.x) * length);
+  for (int bin = threadIdx.x; bin < bins; bin += blockDim.x) writers[bin] = 0;
+  __syncthreads();
+#pragma unroll 4
+  for (int along = threadIdx.x; along < length; along += blockDim.x) atomicMax(writers + read<Target>(targets + along), along + 1);
+  __syncthreads();
+  for (int bin = threadIdx.x; bin < bins; bin += blockDim.x) job.result[i64(blockIdx.x) * bins + bin] = writers[bin];
+}
+
+// Into a zeroed result. A small one is gathered in shared memory first, where collisions cost far less.
 template <class Amount, class Target, class Index> WB_INLINE void addIntegers(const ScatterJob<i64, Target, Index>& job) {
   __shared__ Amount gathered[SHARED_BINS];
   const bool isSmall = job.cells <= SHARED_BINS;
@@ -95,7 +109,7 @@ template <class T, class Target, class Index> WB_INLINE void addRuns(const Scatt
     for (i64 i = job.runs[2 * key] + threadIdx.x, end = job.runs[2 * key + 1]; i < end; i += blockDim.x)
       total.add(0, source[Index(job.order[i]) * (job.sharesTargets ? inner : 1)]);
   }
-  mergeInBlock(total, 0);
+  mergeInBlock(total, 0, blockDim.x);
   if (cell < job.cells && threadIdx.x == 0) job.result[cell] = T(total.value(0));
 }
 

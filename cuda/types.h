@@ -28,13 +28,13 @@ template <class T> constexpr bool isFloat = isSame<T, f32> || isSame<T, f64>;
 
 template <class To, class From> WB_INLINE To bitCast(From from) {
   static_assert(sizeof(To) == sizeof(From));
-  To to;
 #ifdef __CUDACC__
-  memcpy(&to, &from, sizeof to);
+  return __builtin_bit_cast(To, from);
 #else
+  To to;
   __builtin_memcpy(&to, &from, sizeof to);
-#endif
   return to;
+#endif
 }
 
 template <class T> WB_INLINE T highest() {

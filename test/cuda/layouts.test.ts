@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { compile } from '../../kernel/engine/cuda/compiler.js'
 import * as wb from '../../kernel/index.js'
 import { dryGpu } from '../engine/dry-gpu.js'
-import { expectClose, valuesOf } from '../engine/reference.js'
+import { alongMiddle, expectClose, valuesOf } from '../engine/reference.js'
 
 test.each([
   [1, 32, 32],
@@ -28,7 +28,9 @@ test('the tiled kernel compiles', () => {
   expect(compile([...sources], 75)[0].toString('latin1')).toContain('.text.fused')
 })
 
-test.each([3, 10, 37, 101, 1001, 9001, 50257])('ragged rows of %i write outputs of several widths', (width) => {
+const DEALT_WIDTHS = [2, 3, 4, 10, 12, 15, 19, 24, 37, 101, 129, 255, 333, 1001, 9001, 50257]
+
+test.each(DEALT_WIDTHS)('rows of %i write outputs of several widths', (width) => {
   const rows = width > 1000 ? 5 : 333
   const values = valuesOf(rows * width).map((value) => Math.round(value * 50))
   const x = wb.tensor(values, { shape: [rows, width], dtype: 'bfloat16' })
@@ -45,6 +47,22 @@ test.each([3, 10, 37, 101, 1001, 9001, 50257])('ragged rows of %i write outputs 
     isTop,
     expected.map((gap) => Number(gap === 0)),
   )
+})
+
+test.each(DEALT_WIDTHS)('rows of %i are written and summed in one pass', (width) => {
+  const rows = width > 1000 ? 5 : 333
+  const values = valuesOf(rows * width).map((value) => Math.round(value * 50))
+  for (const dtype of ['float16', 'float32']) {
+    const doubled = wb.tensor(values, { shape: [rows, width], dtype }).mul(2)
+    const sums = doubled.cast('float32').sum(1)
+    wb.eval(doubled, sums)
+    const expected = values.map((value) => 2 * value)
+    expectClose(doubled, expected)
+    expectClose(
+      sums,
+      alongMiddle(expected, [rows, width, 1], (run) => run.reduce((a, b) => a + b)),
+    )
+  }
 })
 
 test('thousands of small and large tensors are read together', () => {

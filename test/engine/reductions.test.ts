@@ -64,3 +64,15 @@ describe.each([...ROW_SPACES, ...COLUMN_SPACES].map((space) => [space]))('over t
     expect(bitsOf(reversed.T.sum(1))).toBe(alone)
   })
 })
+
+test.each([10, 1000, 131_072])('a softmax over %i loses no small term beside a large one', (length) => {
+  const values = new Float64Array(2 * length)
+    .fill(-17)
+    .with(0, 0)
+    .with(2 * length - 1, 0)
+  const largest = wb
+    .tensor(values, { shape: [2, length], dtype: 'float32' })
+    .softmax()
+    .max(1)
+  expectClose(largest, new Array(2).fill(1 / (1 + (length - 1) * Math.exp(-17))), 3e-7)
+})

@@ -53,7 +53,8 @@ function rowGeometry(space: Space, target: Target): Geometry {
   const cluster = isShared ? Math.min(MAX_CLUSTER, powerOfTwoAtLeast(length / (BLOCK_THREADS * packsEach * PACK))) : 1
   const segment = roundUp(ceilDiv(length, cluster), cluster > 1 ? 32 * PACK : PACK)
   const packs = segment / PACK
-  const leastLanes = Math.min(BLOCK_THREADS, powerOfTwoAtLeast(packs / SHORT_ROW_PACKS))
+  // A whole tensor's length changes with the batch size, which must not cost a compile.
+  const leastLanes = outer === 1 ? BLOCK_THREADS : Math.min(BLOCK_THREADS, powerOfTwoAtLeast(packs / SHORT_ROW_PACKS))
   const lanes = clamp(powerOfTwoAtLeast(packs / packsEach), leastLanes, MAX_THREADS)
   const rows = clamp(BLOCK_THREADS / lanes, 1, Math.max(32 / lanes, powerOfTwoAtLeast(outer)))
   return { block: [lanes, rows], grid: [ceilDiv(outer, rows) * cluster, 1], parts: cluster, segment, cluster }
@@ -77,4 +78,10 @@ export const geometryOf = (space: Space, target: Target): Geometry =>
 export function revisits(space: Space, target: Target): boolean {
   const { parts, cluster } = geometryOf(space, target)
   return parts === cluster
+}
+
+/** Each row is one thread's work, and there are so many that a reduction over them is cut: see cuda/totals.h. */
+export function totals(space: Space, target: Target): boolean {
+  const hasShortRows = space.inner === 1 && rowGeometry(space, target).block[0] === 1
+  return hasShortRows && space.outer > BLOCK_ROW * MAX_CLUSTER
 }

@@ -49,7 +49,7 @@ export class Parameters {
   /** Only a kernel with one row has somewhere to post, but all have the field, so that they share their code. */
   mailbox(): string {
     const { outer, inner } = this.kernel.space
-    return this.add('Mailbox', [outer * inner === 1 ? addressOf('mailbox') : 0, 'signal'])
+    return this.add('Mailbox', outer * inner === 1 ? [addressOf('mailbox'), 'signal'] : [0, 0])
   }
 
   fault(): string {

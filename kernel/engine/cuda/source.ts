@@ -1,7 +1,8 @@
 // Writes a kernel as the Program that the skeletons run; cuda/map.h describes its parts.
 import { storedBytes } from '../dtype.js'
-import { goalsOf, type Kernel, type Store, type Value } from '../work.js'
+import { goalsOf, HANDED_OVER, type Kernel, type Store, type Value } from '../work.js'
 import { indexTypeFor, type Word } from './commands.js'
+import { PACK } from './geometry.js'
 import { Parameters } from './parameters.js'
 
 const nameOf = ({ id, level }: Value): string => (level === 'element' ? `v${id}` : `shared.v${id}`)
@@ -20,6 +21,7 @@ export const postedStore = ({ stores }: Kernel): Store | undefined =>
 class ProgramWriter {
   readonly parameters: Parameters
   private readonly inputs: string[] = []
+  private readonly keepers: string[] = []
   private readonly loads: string[] = []
   private readonly commonLoads: string[] = []
   private readonly prefetches: string[] = []
@@ -30,8 +32,8 @@ class ProgramWriter {
     this.expressions = kernel.values.map((value) => this.expressionOf(value))
   }
 
-  write(): string {
-    const { values, stores, reductions, phases, extent } = this.kernel
+  write(name: string): string {
+    const { values, stores, reductions, phases, extent, total } = this.kernel
     const elementStores = stores.filter((store) => store.level === 'element')
     const rowStores = stores.filter((store) => store.level === 'row')
     const members = [
@@ -41,10 +43,10 @@ class ProgramWriter {
         'Shared',
         values.filter(({ level }) => level !== 'element').map(({ type, id }) => `${type} v${id};`),
       ),
-      struct('Inputs', this.inputs),
+      struct('Inputs', [...this.inputs, method('void keepPacked()', this.keepers)]),
       struct(
-        'Outputs',
-        elementStores.map(({ value, slot }) => `Pack<${value.type}> s${slot};`),
+        'Output',
+        elementStores.map(({ value, slot }) => `${value.type} s${slot};`),
       ),
       method('void begin(Shared& shared, Index row) const', this.sharedValues(0)),
       method('Inputs load(const Place<Index>& place) const', ['Inputs inputs;', ...this.loads, 'return inputs;']),
@@ -59,7 +61,11 @@ class ProgramWriter {
         }),
       ),
     ]
-    return `struct Program {\n${[...this.parameters.fields, ...members].join('\n')}\n};`
+    if (total)
+      members.push(
+        method(`${total.result.type} result(const Shared& shared) const`, [`return ${nameOf(total.result)};`]),
+      )
+    return `struct ${name} {\n${[...this.parameters.fields, ...members].join('\n')}\n};`
   }
 
   private target({ slot, stored, layout }: Store): string {
@@ -81,7 +87,7 @@ class ProgramWriter {
 
     const pack = 'const Shared& shared, const Inputs& inputs, const Place<Index>& place'
     const element = method(
-      `void element(${tag}, ${pack}, int k, Index along, ${states}& states, Outputs& outputs) const`,
+      `void element(${tag}, ${pack}, int k, Index along, ${states}& states, Output& output) const`,
       [
         'const bool exists = k < place.count;',
         ...this.kernel.values
@@ -90,24 +96,21 @@ class ProgramWriter {
         ...reduces.map(
           ({ id, args }) => `if (exists) states.r${id}.add(0, ${nameOf(args[0])}, along, ${nameOf(args[1])});`,
         ),
-        ...stores.map(({ slot, value }) => `outputs.s${slot}.at[k] = ${nameOf(value)};`),
+        ...stores.map(({ slot, value }) => `output.s${slot} = ${nameOf(value)};`),
       ],
     )
     const store = method(
-      `void store(${tag}, const Place<Index>& place, const Outputs& outputs) const`,
+      `void store(${tag}, const Place<Index>& place, const Pack<Output>& outputs) const`,
       stores.map((store) => {
         const { form, layout, index } = this.parameters.access(store.layout)
-        return `wb::store<${form}>(${this.target(store)}, ${layout}, ${index}, place.count, outputs.s${store.slot});`
+        const values = Array.from({ length: PACK }, (_, k) => `outputs.at[${k}].s${store.slot}`).join(', ')
+        return `wb::store<IS_ALIGNED ? ALIGNED : ${form}>(${this.target(store)}, ${layout}, ${index}, place.count, Pack<${store.value.type}>{{${values}}});`
       }),
-    )
-    const move = method(
-      `void move(${tag}, Outputs& to, const Outputs& from, int k) const`,
-      stores.map(({ slot }) => `to.s${slot}.at[0] = from.s${slot}.at[k];`),
     )
     const hasStores = `static constexpr __device__ bool stores(${tag}) { return ${stores.length > 0}; }`
     const start =
       reduces.length > 0 ? this.reducing(phase, reduces) : [method(`NoStates start(${tag}) const`, ['return {};'])]
-    return [...start, element, store, move, hasStores]
+    return [...start, element, `template <bool IS_ALIGNED = false> ${store}`, hasStores]
   }
 
   private reducing(phase: number, reduces: readonly Value[]): string[] {
@@ -121,6 +124,10 @@ class ProgramWriter {
         method(
           'void start()',
           each((state) => `${state}.start(0);`),
+        ),
+        method(
+          'void settle()',
+          reduces.filter(({ name, source }) => name === 'termSum' && !source).map(({ id }) => `r${id}.settle();`),
         ),
         method(
           `void merge(const ${states}& other, const Shared& shared)`,
@@ -149,7 +156,7 @@ class ProgramWriter {
         return `convert<${type}>(${args[0]})`
       case 'gather': {
         const index = `Index(${args[0]}) + Index(${args[1]}) * Index(${parameters.integer(value.stride)})`
-        return `${exists} ? widen(${parameters.pointer(slot, stored, 0, 'const ')}[${index}]) : ${type}(0)`
+        return `${exists} ? widen(read<${stored}>(${parameters.pointer(slot, stored, 0, 'const ')} + (${index}))) : ${type}(0)`
       }
       case 'check': {
         const report = `report(${parameters.fault()}, ${args[3]}, f64(${args[2]}), f64(${args[0]}))`
@@ -165,7 +172,8 @@ class ProgramWriter {
   private fromRow({ kind, type, level, slot, stored, layout, args }: Value): string {
     const { parameters } = this
     const index = level === 'row' ? `${parameters.layout(layout)}(row)` : '0'
-    if (kind === 'load') return `widen(${parameters.pointer(slot, stored, layout.offset, 'const ')}[${index}])`
+    if (kind === 'load')
+      return `widen(read<${stored}>(${parameters.pointer(slot, stored, layout.offset, 'const ')} + ${index}))`
     const position = `${parameters.integer(layout.offset)} + ${index}`
     if (kind === 'iota') return `${type}(${position})`
     return `philoxWord(u64(${nameOf(args[0])}), u64(${nameOf(args[1])}) + ${position})`
@@ -174,6 +182,10 @@ class ProgramWriter {
   private fromPack(value: Value): string {
     const { parameters } = this
     const { id, kind, type, slot, stored, args } = value
+    if (slot === HANDED_OVER) {
+      this.inputs.push(`Pack<${type}> results;`)
+      return 'inputs.results.at[k]'
+    }
     const { form, layout, index } = parameters.access(value.layout)
     const { offset } = value.layout
     if (kind === 'iota')
@@ -181,29 +193,33 @@ class ProgramWriter {
     const pointer = kind === 'load' ? parameters.pointer(slot, stored, offset, 'const ') : ''
     if (pointer && layout === 'Dense()' && index === 'place.flat')
       this.prefetches.push(`wb::prefetch(${pointer}, flat, count);`)
-    const [seed, firstWord] = args.map((arg) => `u64(${this.expressionOf(arg)})`)
+    const [seed, firstWord] = args.map((arg) => `u64(${parameters.number(arg.slot, 'i64')})`)
     const call = pointer
       ? `wb::load<${form}>(${pointer}, ${layout}, ${index}, place.count)`
       : `draw<${form}>(${seed}, ${firstWord} + ${parameters.integer(offset)}, ${layout}, ${index})`
     this.inputs.push(`Loaded<${form}, ${stored}> v${id};`)
+    if (index !== 'place.along') this.keepers.push(`v${id}.keepPacked();`)
     const loads = index === 'place.along' ? this.commonLoads : this.loads
     loads.push(`inputs.v${id} = ${call};`)
     return `widen(inputs.v${id}.at(k))`
   }
 }
 
-/** The source up to and including `Program`, and the words that fill one in. */
-export function programOf(kernel: Kernel, skeleton: string): { source: string; words: Word[] } {
-  const writer = new ProgramWriter(kernel)
-  const program = writer.write()
-  const has = (kind: Value['kind']): boolean => kernel.values.some((value) => value.kind === kind)
+/** The source up to and including the Program and that of any total, their names, and the words that fill them in. */
+export function programOf(kernel: Kernel, skeleton: string): { source: string; names: string[]; words: Word[] } {
+  const kernels = kernel.total ? [kernel, kernel.total.kernel] : [kernel]
+  const names = ['Program', 'Total'].slice(0, kernels.length)
+  const writers = kernels.map((each) => new ProgramWriter(each))
+  const programs = writers.map((writer, i) => writer.write(names[i]))
+  const values = kernels.flatMap((each) => each.values)
+  const has = (kind: Value['kind']): boolean => values.some((value) => value.kind === kind)
   const headers = [skeleton, has('reduce') ? 'reducers.h' : 'scalar.h', ...(has('check') ? ['fault.h'] : [])]
-  const definitions = [...new Set(kernel.values.map((value) => value.source))].filter(Boolean)
+  const definitions = [...new Set(values.map((value) => value.source))].filter(Boolean)
   const source = [
     ...headers.map((header) => `#include "${header}"`),
     'using namespace wb;',
     ...definitions.map((definition) => `namespace user {\n${definition}\n#line 1 "kernel.cu"\n}`),
-    program,
+    ...programs,
   ]
-  return { source: source.join('\n'), words: writer.parameters.words }
+  return { source: source.join('\n'), names, words: writers.flatMap(({ parameters }) => parameters.words) }
 }

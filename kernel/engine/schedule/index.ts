@@ -5,13 +5,13 @@ import { reach } from '../layout.js'
 import { blockBytes } from '../memory.js'
 import type { Operand, Schedule, Step } from '../plan.js'
 import type { Structure } from '../structure.js'
-import type { Backend, Bulk, Raw, Work } from '../work.js'
+import { type Backend, type Bulk, HANDED_OVER, type Kernel, type Raw, type Work } from '../work.js'
 import { fuse, isPerRow, spaceOf } from './fusion.js'
-import type { Group } from './groups.js'
 import { KernelBuilder } from './kernel.js'
 import { matricesOf } from './matrices.js'
 import { findRoots, runsAlone } from './roots.js'
 import { type Task, tasksOf } from './tasks.js'
+import { allTasksOf, type Bundle, joinTotals } from './totals.js'
 
 type Draft = Omit<Step, 'allocates' | 'finishes' | 'checks'>
 
@@ -27,28 +27,39 @@ interface Context {
   readonly known: Map<string, Draft>
 }
 
-function kernelStep(builder: KernelBuilder, known: Context['known']): Draft {
-  const signature = builder.signature()
-  const same = known.get(signature)
-  if (same) return { ...same, operands: builder.operands }
-  const work = builder.finish()
-  const moves = [...work.values.filter(({ kind }) => kind === 'load'), ...work.stores]
+function kernelDraft(work: Kernel, operands: readonly Operand[]): Draft {
+  const kernels = work.total ? [work, work.total.kernel] : [work]
+  const values = kernels.flatMap((kernel) => kernel.values)
+  const loads = values.filter(({ kind, slot }) => kind === 'load' && slot !== HANDED_OVER)
+  const moves = [...loads, ...kernels.flatMap(({ stores }) => stores)]
   const bytes = moves.reduce((sum, { layout, stored }) => sum + reach(layout) * storedBytes[stored], 0)
   const nameOf = (reduces: boolean): string[] =>
-    work.values
+    values
       .filter(({ kind }) => (reduces ? kind === 'reduce' : ['op', 'gather', 'random'].includes(kind)))
       .map(({ name, kind }) => name || kind)
   const names = [...new Set([...nameOf(true), ...nameOf(false)])]
   const name = names.slice(0, MAX_NAMES).join(' ') + (names.length > MAX_NAMES ? ' …' : '')
-  const draft = { name: name || 'copy', work, operands: builder.operands, bytes, flops: 0 }
+  return { name: name || 'copy', work, operands, bytes, flops: 0 }
+}
+
+function kernelStep(builder: KernelBuilder, known: Context['known']): Draft {
+  const signature = builder.signature()
+  const same = known.get(signature)
+  if (same) return { ...same, operands: builder.operands }
+  const draft = kernelDraft(builder.finish(), builder.operands)
   known.set(signature, draft)
   return draft
 }
 
-function fusedStep(tasks: readonly Task[], { written, kept, known }: Context): Draft {
+function builderOf(
+  tasks: readonly Task[],
+  { written, kept }: Context,
+  rows?: { operands: Operand[]; result: Node },
+): KernelBuilder {
   const space = spaceOf(tasks)
   const hasRows = tasks.some((task) => task.space)
-  const builder = new KernelBuilder(space, hasRows, kept)
+  const builder = new KernelBuilder(space, hasRows, kept, rows?.operands)
+  if (rows) builder.receive(rows.result)
   for (const task of tasks) {
     const { node, terms } = task
     const level = isPerRow(task, space) ? 'row' : 'element'
@@ -56,7 +67,15 @@ function fusedStep(tasks: readonly Task[], { written, kept, known }: Context): D
     builder.define(node, value)
     if (written.has(node)) builder.store(node, value, level)
   }
-  return kernelStep(builder, known)
+  return builder
+}
+
+function fusedStep({ tasks, total }: Bundle, context: Context): Draft {
+  const builder = builderOf(tasks, context)
+  if (!total) return kernelStep(builder, context.known)
+  const { operands } = builder
+  const kernel = builderOf(total.tasks, context, { operands, result: total.result }).finish()
+  return kernelDraft({ ...builder.finish(), total: { kernel, result: builder.resultOf(total.result) } }, operands)
 }
 
 function assemblingSteps({ node, terms }: Task, { kept, known }: Context): Draft[] {
@@ -103,16 +122,16 @@ function loneStep({ node, wholes }: Task): Draft {
   return draft({ kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank }, operands)
 }
 
-function draftsOf(tasks: readonly Task[], context: Context): Draft[] {
-  const [first] = tasks
+function draftsOf(bundle: Bundle, context: Context): Draft[] {
+  const [first] = bundle.tasks
   if (first.node.op.kind === 'assemble') return assemblingSteps(first, context)
-  return [runsAlone(first.node) ? loneStep(first) : fusedStep(tasks, context)]
+  return [runsAlone(first.node) ? loneStep(first) : fusedStep(bundle, context)]
 }
 
 /** The roots that some other step reads. */
-function sharedRoots(groups: readonly Group[]): Set<Node> {
+function sharedRoots(bundles: readonly Bundle[]): Set<Node> {
   const shared = new Set<Node>()
-  for (const { tasks } of groups) {
+  for (const tasks of bundles.map(allTasksOf)) {
     const inside = new Set(tasks.map((task) => task.node))
     for (const { loads, wholes } of tasks)
       for (const node of [...loads.map((load) => load.node), ...wholes])
@@ -124,16 +143,18 @@ function sharedRoots(groups: readonly Group[]): Set<Node> {
 export function schedule(structure: Structure, backend: Backend, slack: number): Schedule {
   const { nodes } = structure
   const roots = findRoots(structure, slack)
-  const groups = fuse(tasksOf(roots), backend, slack)
+  const bundles = joinTotals(fuse(tasksOf(roots), backend, slack), backend)
   const { kept } = roots
-  const written = sharedRoots(groups)
+  const written = sharedRoots(bundles)
   for (const node of written) if (node.saved) kept.add(node)
   for (const node of kept) written.add(node)
 
   const context: Context = { written, kept, known: new Map() }
-  const steps = groups.flatMap(({ tasks }) => {
-    const checks = tasks.filter(({ node }) => node.check).map(({ node }) => node.index)
-    return draftsOf(tasks, context).map(({ name, work, operands, bytes, flops }) => {
+  const steps = bundles.flatMap((bundle) => {
+    const checks = allTasksOf(bundle)
+      .filter(({ node }) => node.check)
+      .map(({ node }) => node.index)
+    return draftsOf(bundle, context).map(({ name, work, operands, bytes, flops }) => {
       return { name, work, operands, bytes, flops, checks, allocates: [] as number[], finishes: [] as number[] }
     })
   })

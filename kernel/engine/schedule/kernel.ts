@@ -3,7 +3,7 @@ import { type DType, dtypes } from '../dtype.js'
 import type { Node } from '../graph.js'
 import { dense, isConstant, join, keyOf, type Layout, split } from '../layout.js'
 import type { Operand } from '../plan.js'
-import { type Kernel, type Level, type Space, type Store, sizeOf, type Value } from '../work.js'
+import { HANDED_OVER, type Kernel, type Level, type Space, type Store, sizeOf, type Value } from '../work.js'
 import type { Term } from './tasks.js'
 
 const LEVELS: readonly Level[] = ['uniform', 'row', 'element']
@@ -13,7 +13,6 @@ const NOWHERE = dense(1)
 type Fields = Pick<Value, 'kind' | 'type'> & Partial<Value>
 
 export class KernelBuilder {
-  readonly operands: Operand[] = []
   private readonly values = new Map<string, Value>()
   private readonly stores: Store[] = []
   private readonly results = new Map<Node, Value>()
@@ -24,6 +23,7 @@ export class KernelBuilder {
     private readonly space: Space,
     private readonly hasRows: boolean,
     private readonly kept: ReadonlySet<Node>,
+    readonly operands: Operand[] = [],
   ) {
     this.extent = sizeOf(space)
   }
@@ -31,6 +31,16 @@ export class KernelBuilder {
   /** Later terms that load `node` get this value instead. */
   define(node: Node, value: Value): void {
     this.results.set(node, value)
+  }
+
+  /** Later terms that load `node` get it from the kernel that this one totals. */
+  receive(node: Node): void {
+    const fields = { type: node.traits.compute, slot: HANDED_OVER, layout: dense(node.size) }
+    this.define(node, this.add({ kind: 'load', level: 'element', ...fields }))
+  }
+
+  resultOf(node: Node): Value {
+    return this.results.get(node) as Value
   }
 
   reduce(node: Node, operand: Term, setting: Term): Value {

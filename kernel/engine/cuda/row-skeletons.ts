@@ -1,0 +1,170 @@
+// The skeletons for reductions over the innermost axes. All add in the order that the geometry fixes, so the choice
+// among them may depend on what is fused.
+import { ceilDiv, clamp, powerOfTwoAtLeast } from '../arithmetic.js'
+import type { Kernel, Space } from '../work.js'
+import { divisorWords, type Word } from './commands.js'
+import type { Target } from './driver.js'
+import {
+  BLOCK_THREADS,
+  type Geometry,
+  geometryOf,
+  LONG_ROW_PACKS,
+  MAX_THREADS,
+  PACK,
+  WIDE_ROW_PACKS,
+} from './geometry.js'
+import { layoutAlongRows } from './parameters.js'
+import {
+  BYTES_IN_FLIGHT,
+  boundedTo,
+  elementInputsOf,
+  hasTransposedInput,
+  inputBytesPerPack,
+  packsInFlight,
+  reducersOf,
+  SCRATCH,
+  type Skeleton,
+} from './skeleton.js'
+
+const WARP = 32
+/** How much of a row a block, and one thread of it, can hold and still have registers to work with. */
+const HELD_BYTES_PER_BLOCK = 128 * 1024
+const HELD_BYTES_PER_THREAD = 384
+const REGISTER_BYTES = 256 * 1024
+/** What a thread needs beside the row that it holds, and what is enough with only these reducers in float32. */
+const WORKING_BYTES = 192
+const LEAN_WORKING_BYTES = 96
+const LEAN_REDUCERS = ['max', 'termSum']
+/** How far ahead a block prefetches, for each multiprocessor. Further on, the L2 cache loses it again. */
+const PREFETCH_BYTES_AHEAD = 38_000
+/** Transposed rows are shared out until each multiprocessor has this many threads to work through. */
+const TRANSPOSED_THREADS_WANTED = 16_384
+
+const rowShape = ({ outer, length }: Space, { segment, parts }: Geometry, blocksAhead = 0): Word[] => [
+  ...[outer, length, segment, blocksAhead],
+  ...divisorWords(parts),
+  ...SCRATCH,
+]
+
+const storesElements = ({ stores }: Kernel): boolean => stores.some(({ level }) => level === 'element')
+
+/** Two, if a row is at most `bytes` long. */
+const shortRowsEach = (kernel: Kernel, bytes: number): number =>
+  kernel.space.length * inputBytesPerPack(kernel) <= bytes * PACK ? 2 : 1
+
+function shortRowSkeleton(kernel: Kernel): Skeleton {
+  const { outer, length } = kernel.space
+  const rows = shortRowsEach(kernel, BYTES_IN_FLIGHT / 4)
+  return {
+    header: 'short_rows.h',
+    attributes: boundedTo(BLOCK_THREADS),
+    call: `reduceShortRows<${length}, ${rows}>`,
+    shapeType: 'ShortRowShape',
+    shape: [outer],
+    grid: [ceilDiv(outer, BLOCK_THREADS * rows)],
+    block: [BLOCK_THREADS],
+    partials: 0,
+  }
+}
+
+/** The two launches of cuda/totals.h. */
+export function totalSkeletons(kernel: Kernel, total: Kernel, target: Target): [Skeleton, Skeleton] {
+  const geometry = geometryOf(total.space, target)
+  const partials = (geometry.parts * BLOCK_THREADS) / WARP
+  const common = {
+    header: 'totals.h',
+    attributes: boundedTo(BLOCK_THREADS),
+    shapeType: 'RowShape',
+    shape: rowShape(total.space, geometry),
+    block: [BLOCK_THREADS],
+    partials,
+  }
+  const rows = shortRowsEach(kernel, 0.75 * BYTES_IN_FLIGHT)
+  return [
+    { ...common, call: `beginTotal<${kernel.space.length}, ${rows}>`, grid: [partials] },
+    { ...common, call: 'finishTotal', grid: [1] },
+  ]
+}
+
+function transposedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): Skeleton {
+  const { outer, length } = kernel.space
+  const { block, parts, segment, cluster } = geometry
+  const [lanes] = block
+  const cut = parts > cluster
+  const leaves = lanes * cluster
+  const threadsPerRow = powerOfTwoAtLeast((target.multiprocessors * TRANSPOSED_THREADS_WANTED) / outer)
+  // A warp takes neighbouring rows if there are enough of them.
+  const mostAcross = Math.min(powerOfTwoAtLeast(outer), Math.max(WARP, BLOCK_THREADS / threadsPerRow))
+  const down = Math.min(leaves, BLOCK_THREADS / mostAcross)
+  const across = BLOCK_THREADS / down
+  const shares = cut ? 1 : clamp(threadsPerRow / down, 1, leaves / down)
+  const grid = [ceilDiv(outer, across), cut ? parts : shares]
+  return {
+    header: 'transposed_rows.h',
+    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 ? 4 : undefined),
+    call: `reduceTransposedRows<${packsInFlight(kernel, BYTES_IN_FLIGHT, 4)}, ${cut}>`,
+    shapeType: 'TransposedRowShape',
+    shape: [outer, length, segment, lanes, cluster, leaves / down / shares, ...SCRATCH],
+    grid,
+    block: [across, down],
+    partials: grid[1] > 1 ? grid[1] * grid[0] * across : 0,
+  }
+}
+
+/** Left alone, the compiler spends so many registers on a long row that too few blocks fit. */
+function residentBlocks(kernel: Kernel, threads: number, heldBytes: number): number {
+  const isLean =
+    reducersOf(kernel).every(({ name, type }) => type === 'f32' && LEAN_REDUCERS.includes(name)) &&
+    elementInputsOf(kernel).every(({ layout }) => !layoutAlongRows(kernel, layout))
+  const bytes = threads * (heldBytes + (isLean ? LEAN_WORKING_BYTES : WORKING_BYTES))
+  return clamp(Math.floor(REGISTER_BYTES / bytes), 1, MAX_THREADS / threads)
+}
+
+function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): Skeleton {
+  const { outer, length } = kernel.space
+  const { grid, block, parts, segment, cluster } = geometry
+  const [lanes, rows] = block
+  const threads = Math.max(BLOCK_THREADS, lanes)
+  const rowPacks = ceilDiv(segment, lanes * PACK)
+  const isUnaligned = outer > 1 && length % PACK !== 0
+  // Small elements stay packed only in aligned rows.
+  const heldBytes = rowPacks * inputBytesPerPack(kernel, isUnaligned ? 4 : 1)
+  const fits =
+    rowPacks <= WIDE_ROW_PACKS && heldBytes <= Math.min(HELD_BYTES_PER_THREAD, HELD_BYTES_PER_BLOCK / threads)
+  const wastesSectors = storesElements(kernel) && (isUnaligned || lanes === 2)
+  const held = fits && (kernel.phases > 1 || (wastesSectors && lanes < WARP))
+  const form = {
+    lanes,
+    packs: held ? rowPacks : packsInFlight(kernel, BYTES_IN_FLIGHT, 8),
+    held,
+    whole: held ? Math.floor((length - (parts - 1) * segment) / (lanes * PACK)) : 0,
+    // A whole tensor's length changes with the batch size, which must not cost a compile.
+    ragged: length % PACK !== 0 || (outer === 1 && !held),
+    deals: wastesSectors && (held || lanes >= WARP),
+    cluster,
+    cut: parts > cluster,
+  }
+  const constants = Object.entries(form).map(([name, value]) => `${name} = ${value}`)
+  const blockBytes = (rows * segment * inputBytesPerPack(kernel)) / PACK
+  const blocksAhead = blockBytes && Math.round((target.multiprocessors * PREFETCH_BYTES_AHEAD) / blockBytes)
+  const resident = held && rowPacks > LONG_ROW_PACKS ? residentBlocks(kernel, threads, heldBytes) : undefined
+  return {
+    header: 'rows.h',
+    declaration: `struct RowForm { static constexpr int ${constants.join(', ')}; };`,
+    attributes: boundedTo(threads, resident) + (cluster > 1 ? ` __cluster_dims__(${cluster}, 1, 1)` : ''),
+    call: `reduceRows<RowForm, ${Array.from({ length: kernel.phases }, (_, phase) => phase).join(', ')}>`,
+    shapeType: 'RowShape',
+    shape: rowShape(kernel.space, geometry, blocksAhead),
+    grid,
+    block,
+    partials: form.cut ? grid[0] : 0,
+  }
+}
+
+export function rowSkeleton(kernel: Kernel, target: Target): Skeleton {
+  const { outer, length } = kernel.space
+  const geometry = geometryOf(kernel.space, target)
+  if (geometry.block[0] === 1) return shortRowSkeleton(kernel)
+  const isTransposed = kernel.phases === 1 && !storesElements(kernel) && hasTransposedInput(kernel, outer, length)
+  return (isTransposed ? transposedRowSkeleton : sharedRowSkeleton)(kernel, geometry, target)
+}

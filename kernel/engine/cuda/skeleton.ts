@@ -1,0 +1,53 @@
+// What the choice of a skeleton gives, and the facts about a kernel's inputs that such choices go by.
+import { clamp } from '../arithmetic.js'
+import { storedBytes } from '../dtype.js'
+import { split } from '../layout.js'
+import type { Kernel, Value } from '../work.js'
+import { addressOf, type Word } from './commands.js'
+import { PACK } from './geometry.js'
+import { layoutAlongRows } from './parameters.js'
+
+/** What a thread should have in flight to hide the memory's latency. */
+export const BYTES_IN_FLIGHT = 64
+
+export interface Skeleton {
+  readonly header: string
+  /** A type that the call names. */
+  readonly declaration?: string
+  readonly attributes: string
+  readonly call: string
+  readonly shapeType: string
+  readonly shape: readonly Word[]
+  readonly grid: readonly number[]
+  readonly block: readonly number[]
+  /** How many sets of states pass through scratch. */
+  readonly partials: number
+}
+
+export const SCRATCH: readonly Word[] = [addressOf('tickets'), addressOf('scratch')]
+
+/** The compiler limits a thread's registers so that `resident` blocks fit a multiprocessor. */
+export const boundedTo = (threads: number, resident?: number): string =>
+  `__launch_bounds__(${threads}${resident ? `, ${resident}` : ''})`
+
+export const reducersOf = ({ values }: Kernel): Value[] => values.filter(({ kind }) => kind === 'reduce')
+
+export const elementInputsOf = ({ values }: Kernel): Value[] =>
+  values.filter(({ kind, level }) => level === 'element' && (kind === 'load' || kind === 'random'))
+
+/** Leaves out what all rows share, which the cache holds. */
+export function inputBytesPerPack(kernel: Kernel, leastItemBytes = 1): number {
+  const inputs = elementInputsOf(kernel).filter(({ layout }) => !layoutAlongRows(kernel, layout))
+  return inputs.reduce((sum, { stored }) => sum + PACK * Math.max(leastItemBytes, storedBytes[stored]), 0)
+}
+
+export const packsInFlight = (kernel: Kernel, bytes: number, most: number): number =>
+  clamp(2 ** Math.floor(Math.log2(bytes / inputBytesPerPack(kernel))), 1, most)
+
+/** Whether some input, seen as a matrix of this shape, has its columns in order in memory. */
+export function hasTransposedInput(kernel: Kernel, rows: number, columns: number): boolean {
+  return elementInputsOf(kernel).some(({ kind, layout }) => {
+    const [down, across] = split(layout, [rows, columns])?.map(({ strides }) => Math.abs(strides.at(-1) ?? 0)) ?? []
+    return kind === 'load' && down === 1 && across > 1
+  })
+}
