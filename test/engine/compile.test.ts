@@ -31,11 +31,14 @@ const FAMILIES = {
   },
   products: ({ stored }) => stored([5, 7]).matmul(stored([7, 3])),
   rows: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([9, 1001], dtype), 1)),
+  'transposed rows and columns': ({ stored }) =>
+    [100, 300_000].flatMap((length) => [0, 1].map((axis) => stored([length, 9]).T.var(axis))),
+  totals: ({ stored, parameter }) => wb.crossEntropy(parameter([2 ** 20, 10]), stored([2 ** 20], 'int32')).backward(),
   columns: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([1001, 9], dtype), 0)),
   integers: ({ stored }) =>
     ['uint8', 'int32', 'int64'].map((dtype) => stored([9, 100], dtype)).map((x) => [x.sum(), x.max(), x.argmin()]),
   softmax({ stored }) {
-    for (const width of [10, 1000, 32768, 131072, 2 ** 20]) stored([256, width]).softmax()
+    for (const width of [10, 50, 1000, 1001, 32768, 131072, 2 ** 20]) stored([256, width]).softmax()
     stored([64, 100, 12]).softmax(1)
   },
   losses({ stored, parameter }) {
@@ -44,12 +47,19 @@ const FAMILIES = {
     for (const loss of [wb.crossEntropy, wb.nllLoss])
       loss(parameter([64, 1000], 'bfloat16'), stored([64], 'int64'), { weight: stored([1000]) }).backward()
   },
-  'more than 2^32 elements': ({ stored }) => stored([65537, 65536], 'uint8').T.add(1).sum(),
+  'more than 2^32 elements'({ stored }) {
+    stored([65537, 65536], 'uint8').T.add(1).sum()
+    stored([65537, 65536], 'uint8').T.max(1)
+    stored([2 ** 30, 7], 'float16')
+      .logsumexp(1)
+      .mean()
+    for (const width of [7, 101, 1001]) stored([Math.ceil(2 ** 33 / width), width], 'float16').softmax()
+  },
   random: ({ device }) => ['float32', 'float64'].map((dtype) => wrap(standardNormal([1001], dtype, device))),
   scans: ({ stored }) =>
     ['float32', 'float64', 'int64'].map((dtype) => [0, 1].map((axis) => stored([100, 5000], dtype).cumsum(axis))),
   sorts: ({ stored }) =>
-    ['float32', 'float64'].map((dtype) => [100, 5000].map((width) => stored([3, width], dtype).sort())),
+    ['float32', 'float64'].map((dtype) => [100, 2000, 5000].map((width) => stored([3, width], dtype).sort())),
   selections: ({ stored }) => ['float32', 'float64'].map((dtype) => stored([300, 1000], dtype).topk(5)),
   scatters({ stored }) {
     stored([10]).scatterAdd(0, stored([10_000], 'int64'), 1)
@@ -71,6 +81,6 @@ describe.each([75, 90])('sm_%i', (capability) => {
     gpu.stepsOf(() => FAMILIES[family](gpu))
     expect(gpu.sources.size).toBeGreaterThan(0)
     for (const cubin of compile([...gpu.sources], capability))
-      expect(cubin.toString('latin1')).toMatch(/\.text\.(fused|bulk)\0/)
+      expect(cubin.toString('latin1')).toMatch(/\.text\.(fused|bulk|product)\0/)
   })
 })

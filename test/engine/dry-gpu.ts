@@ -1,6 +1,6 @@
 // A GPU that schedules and generates code like a real one but runs nothing, so these tests need no card.
 import { commandsOf } from '../../kernel/engine/cuda/backend.js'
-import { revisits } from '../../kernel/engine/cuda/geometry.js'
+import { revisits, totals } from '../../kernel/engine/cuda/geometry.js'
 import { Device } from '../../kernel/engine/device.js'
 import * as wb from '../../kernel/index.js'
 import { wrap } from '../../kernel/tensor/tensor.js'
@@ -23,6 +23,7 @@ export function dryGpu(capability = 90) {
     read: (_, targets) => targets.map((into) => into.fill(0).fill(into.length > 8 ? 0 : 1, 0, 1)),
     synchronize() {},
     revisits: (space) => revisits(space, target),
+    totals: (space) => totals(space, target),
     prepare(works) {
       const commands = works.flatMap((work) => commandsOf(work, target)?.commands ?? [])
       for (const command of commands) if ('source' in command) sources.add(command.source)

@@ -66,6 +66,24 @@ test.each([
   expect(steps.length).toBeLessThanOrEqual(4)
 })
 
+test('the losses of many narrow rows are averaged without passing through memory', () => {
+  const [x, labels] = [parameter([2 ** 22, 10]), stored([2 ** 22], 'int32')]
+  const steps = stepsOf(() => wb.crossEntropy(x, labels).backward())
+  // The first checks and counts the labels. The second reads them and the scores, and writes the gradient.
+  expect(steps.map(({ bytes }) => Math.round(bytes / 2 ** 22))).toEqual([8, 84])
+})
+
+test("weighted NLL's gradient takes its labels and weights as they are", () => {
+  const [x, labels, weight] = [parameter([2 ** 20, 100]), stored([2 ** 20], 'int32'), stored([100])]
+  expect(stepsOf(() => wb.nllLoss(x, labels, { weight }).backward())).toHaveLength(2)
+})
+
+test('a total waits for its own kernel if it needs the rows in another order', () => {
+  const x = stored([2 ** 20, 4])
+  expect(stepsOf(() => x.sum(1).max())).toHaveLength(1)
+  expect(stepsOf(() => x.sum(1).flip().argmax())).toHaveLength(2)
+})
+
 test('cross-entropy against probabilities and its gradient pass over the scores once', () => {
   const [x, target] = [parameter([4096, 1000]), stored([4096, 1000])]
   expect(
@@ -88,6 +106,13 @@ test('a loop is scheduled once, and new sizes and numbers make no new code', () 
   for (let i = 1; i < 20; i++) step(256, 0.1 / i)
   expect(device.scheduled).toBe(scheduled)
   for (const batch of [255, 100, 77, 300]) step(batch, 0.01)
+  expect(sources.size).toBe(compiled)
+})
+
+test('sums over a whole batch share their code at any size', () => {
+  stepsOf(() => stored([8192]).exp().sum())
+  const compiled = sources.size
+  for (const batch of [2, 7, 100, 1001, 4096]) stepsOf(() => stored([batch]).exp().sum())
   expect(sources.size).toBe(compiled)
 })
 

@@ -6,7 +6,7 @@ import { bulkCommands } from './bulk.js'
 import type { Commands } from './commands.js'
 import { openGpu, type Target } from './driver.js'
 import { fusedCommands } from './fused.js'
-import { revisits, TICKETS } from './geometry.js'
+import { revisits, TICKETS, totals } from './geometry.js'
 import { Launcher } from './launcher.js'
 import { cublasRoutine, productCommands } from './product.js'
 import { rawCommands } from './raw.js'
@@ -67,6 +67,7 @@ export function openCuda(ordinal: number): Backend {
     },
     synchronize: () => stream.forWaiting().cudaSynchronize(),
     revisits: (space) => revisits(space, target),
+    totals: (space) => totals(space, target),
     prepare(works) {
       const all = works.map((work) => commandsOf(work, target))
       const routines = launcher.routinesOf(all.map((commands) => commands ?? NO_COMMANDS))

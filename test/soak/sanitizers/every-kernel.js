@@ -45,7 +45,18 @@ export const FAMILIES = {
     for (const dtype of ['float32', 'float16']) read(stored([68, 45], dtype).T.add(1))
   },
   'short rows'() {
-    for (const width of [3, 10, 33, 100]) rows(301, width)
+    for (const width of [3, 10, 12, 24, 33, 100, 131]) rows(301, width)
+  },
+  'totals of rows'() {
+    withGradient(wb.crossEntropy, stored([262_147, 3]), indices([262_147], 3))
+  },
+  'transposed rows'() {
+    for (const shape of [
+      [67, 301],
+      [9001, 5],
+      [270_001, 2],
+    ])
+      read(...[0, 1].map((axis) => stored(shape).T.sum(axis)))
   },
   'rows of a block'() {
     for (const width of [1000, 1001, 8191]) rows(5, width)
