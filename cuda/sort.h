@@ -1,5 +1,5 @@
-// Stable sorting of rows by unsigned keys, giving positions: a bitonic network for rows that fit a block, and a
-// radix sort from the lowest byte for longer ones.
+// Stable sorting of rows by unsigned keys, giving positions: a bitonic network for short rows, and for the others a
+// radix sort from the lowest byte, within one block if the row fits.
 #pragma once
 #include "prefix.h"
 
@@ -92,52 +92,98 @@ WB_INLINE u32 lanesWith(u32 digit) {
   return lanes;
 }
 
-// Sorts the tile in shared memory first, so that each digit's keys leave in one run.
-template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
-  constexpr int KEYS = KEYS_PER_THREAD<Key>, TILE = KEYS * DIGITS, WARPS = DIGITS / 32;
-  __shared__ Key sortedKeys[TILE];
-  __shared__ u32 sortedPositions[TILE];
-  __shared__ i32 starts[WARPS][DIGITS], shifts[DIGITS];
-  const i64 row = blockIdx.x / job.tiles, tile = blockIdx.x % job.tiles, top = row * job.length;
-  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, shift = job.shift;
-  const int present = min(i64(TILE), job.length - tile * TILE), mine = warp * 32 * KEYS + lane;
+// Key i of each thread is this far into its block's tile.
+template <int KEYS> WB_INLINE int placeInTile(int i) { return (threadIdx.x / 32 * KEYS + i) * 32 + threadIdx.x % 32; }
 
-  // Absent keys are all ones, so they sort behind the present ones.
-  Key keys[KEYS];
-  int ranks[KEYS];
+// Absent keys are all ones, so they sort behind the present ones.
+template <class Key, int KEYS> WB_INLINE void loadTile(Key (&keys)[KEYS], const Key* tile, int present) {
 #pragma unroll
-  for (int i = 0; i < KEYS; i++) keys[i] = mine + i * 32 < present ? job.keys[top + tile * TILE + mine + i * 32] : ~Key(0);
-  for (int digit = lane; digit < DIGITS; digit += 32) starts[warp][digit] = 0;
+  for (int i = 0; i < KEYS; i++) keys[i] = placeInTile<KEYS>(i) < present ? tile[placeInTile<KEYS>(i)] : ~Key(0);
+}
+
+// Finds each key's place in the tile's stable order by one digit, and gives where digit threadIdx.x begins. It needs a
+// barrier before it is called again.
+template <class Key, int KEYS> WB_INLINE int placeByDigit(const Key (&keys)[KEYS], int shift, int (&places)[KEYS]) {
+  constexpr int WARPS = DIGITS / 32;
+  __shared__ i32 starts[WARPS][DIGITS];
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+#pragma unroll
+  for (int i = 0; i < DIGITS / 32; i++) starts[warp][i * 32 + lane] = 0;
   __syncwarp();
 #pragma unroll
   for (int i = 0; i < KEYS; i++) {
     const u32 digit = (keys[i] >> shift) % DIGITS, peers = lanesWith(digit);
-    ranks[i] = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
+    places[i] = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
     __syncwarp();
-    if (peers >> lane == 1) starts[warp][digit] = ranks[i] + 1;
+    if (peers >> lane == 1) starts[warp][digit] = places[i] + 1;
     __syncwarp();
   }
   __syncthreads();
 
-  const int digit = threadIdx.x;
   int count = 0;
-  for (int w = 0; w < WARPS; w++) count += starts[w][digit];
-  int start = countBefore(count);
-  const i64 cell = (row * DIGITS + digit) * job.tiles + tile;
-  shifts[digit] = job.ends[cell] - job.counts[cell] - start;
-  for (int w = 0; w < WARPS; w++) {
-    const int inWarp = starts[w][digit];
-    starts[w][digit] = start;
+  for (int w = 0; w < WARPS; w++) count += starts[w][threadIdx.x];
+  const int first = countBefore(count);
+  for (int w = 0, start = first; w < WARPS; w++) {
+    const int inWarp = starts[w][threadIdx.x];
+    starts[w][threadIdx.x] = start;
     start += inWarp;
   }
   __syncthreads();
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) places[i] += starts[warp][(keys[i] >> shift) % DIGITS];
+  return first;
+}
 
+template <class Key> struct RowSortJob {
+  const Key* keys;
+  i64* order;
+  i64 length, digits, firstRank, count;
+};
+
+// All passes for a row that is one block's tile.
+template <int KEYS, class Key> WB_INLINE void sortRow(const RowSortJob<Key>& job) {
+  __shared__ Key sortedKeys[KEYS * DIGITS];
+  __shared__ u16 sortedPositions[KEYS * DIGITS];
+  Key keys[KEYS];
+  int positions[KEYS], places[KEYS];
+  loadTile(keys, job.keys + blockIdx.x * job.length, job.length);
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) positions[i] = placeInTile<KEYS>(i);
+#pragma unroll 1
+  for (int shift = 0; shift < 8 * int(job.digits); shift += 8) {
+    placeByDigit(keys, shift, places);
+#pragma unroll
+    for (int i = 0; i < KEYS; i++) sortedKeys[places[i]] = keys[i], sortedPositions[places[i]] = positions[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < KEYS; i++) keys[i] = sortedKeys[placeInTile<KEYS>(i)], positions[i] = sortedPositions[placeInTile<KEYS>(i)];
+  }
 #pragma unroll
   for (int i = 0; i < KEYS; i++) {
-    const int place = starts[warp][(keys[i] >> shift) % DIGITS] + ranks[i];
-    const i64 from = tile * TILE + mine + i * 32;
-    sortedKeys[place] = keys[i];
-    sortedPositions[place] = job.isFirst || mine + i * 32 >= present ? u32(from) : job.positions[top + from];
+    const int wanted = placeInTile<KEYS>(i) - int(job.firstRank);
+    if (wanted >= 0 && wanted < int(job.count)) job.order[blockIdx.x * job.count + wanted] = positions[i];
+  }
+}
+
+// Sorts the tile in shared memory first, so that each digit's keys leave in one run.
+template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
+  constexpr int KEYS = KEYS_PER_THREAD<Key>, TILE = KEYS * DIGITS;
+  __shared__ Key sortedKeys[TILE];
+  __shared__ u32 sortedPositions[TILE];
+  __shared__ i32 shifts[DIGITS];
+  const i64 row = blockIdx.x / job.tiles, tile = blockIdx.x % job.tiles, top = row * job.length;
+  const int shift = job.shift, present = min(i64(TILE), job.length - tile * TILE);
+  Key keys[KEYS];
+  int places[KEYS];
+  loadTile(keys, job.keys + top + tile * TILE, present);
+  const int start = placeByDigit(keys, shift, places);
+  const i64 cell = (row * DIGITS + threadIdx.x) * job.tiles + tile;
+  shifts[threadIdx.x] = job.ends[cell] - job.counts[cell] - start;
+#pragma unroll
+  for (int i = 0; i < KEYS; i++) {
+    const i64 from = tile * TILE + placeInTile<KEYS>(i);
+    sortedKeys[places[i]] = keys[i];
+    sortedPositions[places[i]] = job.isFirst || placeInTile<KEYS>(i) >= present ? u32(from) : job.positions[top + from];
   }
   __syncthreads();
   for (int place = threadIdx.x; place < present; place += DIGITS) {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import * as wb from '../../kernel/index.js'
 import { alongMiddle, COLUMN_SPACES, expectClose, valuesOf } from './reference.js'
 
-const ROWS = [5, 32, 33, 64, 65, 300, 2048, 2049, 4096, 4097, 70_001].map((length) => [7, length, 1])
+const ROWS = [5, 32, 33, 64, 65, 256, 257, 1000, 2048, 2049, 4096, 4097, 70_001].map((length) => [7, length, 1])
 
 describe.each([...ROWS, [1, 1_200_003, 1], ...COLUMN_SPACES].map((space) => [space]))(
   'along the middle of %j',

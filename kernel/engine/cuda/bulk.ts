@@ -29,6 +29,7 @@ const SCAN_THREADS = 2 ** 17
 const MAX_COLUMN_SEGMENTS = 1024
 /** A row up to this long is one thread's work. */
 const THREAD_ROW = 32
+const NETWORK_ROW = 256
 const BITONIC_ENTRIES = 4096
 const FEW_ROWS = 128
 const SELECTED_PER_ROW = 32768
@@ -89,6 +90,12 @@ function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Com
         [keys, order, length, firstRank, count],
       ),
     ]
+  if (length > NETWORK_ROW && length * keyBytes <= KEY_BYTES_PER_TILE) {
+    const call = `sortRow<${powerOfTwoAtLeast(length / DIGITS)}>`
+    return [
+      launch('sort.h', `RowSortJob<${key}>`, call, outer, [DIGITS], [keys, order, length, digits, firstRank, count]),
+    ]
+  }
   // The network does more work than the radix sort's dozen launches, once long rows fill the GPU.
   if (length <= BITONIC_ENTRIES / (outer > FEW_ROWS ? 2 : 1)) {
     const padded = powerOfTwoAtLeast(length)
@@ -166,6 +173,8 @@ function scatter(work: Bulk, target: Target, scratch: Scratch): Command[] {
   const step = (call: string, blocks: number, block = [BLOCK_THREADS]): Launch =>
     launch('scatter.h', `ScatterJob<${type}, ${targetType}, ${index}>`, call, blocks, block, words)
 
+  if (kind === 'lastWriter' && fitsWarp && (length >= BLOCK_THREADS || outer <= FEW_ROWS))
+    return [{ ...step('markInRow', outer), sharedBytes: 4 * bins }]
   if (type === 'i64') {
     const blocks = ceilDiv(size, BLOCK_THREADS)
     const adding = (): Launch =>
