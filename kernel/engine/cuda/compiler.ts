@@ -9,7 +9,8 @@ import { cudaLibrary } from './driver.js'
 
 const LIBRARY = 'libnvrtc.so.13'
 // No contraction: fusing a multiplication with an addition would change its result.
-const OPTIONS = ['--std=c++17', '--fmad=false', '--diag-suppress=177,550,186,128']
+// NVRTC's own cache would only keep a second copy of what ours has.
+const OPTIONS = ['--std=c++17', '--fmad=false', '--minimal', '--no-cache', '--diag-suppress=177,550,186,128']
 
 export class CompileError extends Error {
   override name = 'CompileError'
