@@ -11,6 +11,7 @@ import {
   boundedTo,
   hasTransposedInput,
   packsInFlight,
+  RESIDENT_BLOCKS,
   reducersOf,
   SCRATCH,
   type Skeleton,
@@ -19,6 +20,8 @@ import { postedStore, programOf } from './source.js'
 
 /** The side of InTiles in cuda/map.h. */
 const TILE = 32
+/** A thread with at most this many packs of a column spends more time starting than loading. */
+const BRIEF_RUN = 6
 /** The most that a reducer's state takes, users' own included. */
 export const STATE_BYTES = 32
 
@@ -54,10 +57,12 @@ function columnSkeleton(kernel: Kernel, target: Target): Skeleton {
   const { outer, length, inner } = kernel.space
   const { grid, block, parts, segment } = geometryOf(kernel.space, target)
   const transposed = hasTransposedInput(kernel, outer * length, inner)
+  // Left alone, the compiler saves registers by starting fewer loads at once. That suits only many short columns,
+  // which have few loads to start and need more threads instead.
+  const isBrief = segment <= BRIEF_RUN * block[1] && grid[0] > RESIDENT_BLOCKS * target.multiprocessors
   return {
     header: 'columns.h',
-    // Left alone, the compiler saves registers by starting fewer loads at once.
-    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 ? 4 : undefined),
+    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 && !isBrief ? RESIDENT_BLOCKS : undefined),
     call: `reduceColumns<${packsInFlight(kernel, BYTES_IN_FLIGHT, 4)}, ${inner % PACK !== 0}, ${transposed}>`,
     shapeType: 'ColumnShape',
     shape: [outer, length, inner, segment, ...divisorWords(ceilDiv(inner, PACK)), ...SCRATCH],

@@ -21,6 +21,7 @@ import {
   hasTransposedInput,
   inputBytesPerPack,
   packsInFlight,
+  RESIDENT_BLOCKS,
   reducersOf,
   SCRATCH,
   type Skeleton,
@@ -101,7 +102,7 @@ function transposedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Targe
   const grid = [ceilDiv(outer, across), cut ? parts : shares]
   return {
     header: 'transposed_rows.h',
-    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 ? 4 : undefined),
+    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 ? RESIDENT_BLOCKS : undefined),
     call: `reduceTransposedRows<${packsInFlight(kernel, BYTES_IN_FLIGHT, 4)}, ${cut}>`,
     shapeType: 'TransposedRowShape',
     shape: [outer, length, segment, lanes, cluster, leaves / down / shares, ...SCRATCH],

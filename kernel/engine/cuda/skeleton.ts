@@ -10,6 +10,9 @@ import { layoutAlongRows } from './parameters.js'
 /** What a thread should have in flight to hide the memory's latency. */
 export const BYTES_IN_FLIGHT = 64
 
+/** So many blocks on a multiprocessor leave a thread the registers for those bytes and one reducer. */
+export const RESIDENT_BLOCKS = 4
+
 export interface Skeleton {
   readonly header: string
   /** A type that the call names. */
