@@ -11,8 +11,9 @@ const BYTES = wb.deviceInfo().device === 'cpu' ? 2 ** 26 : 2 ** 29
 
 interface Series {
   readonly dtype?: wb.DType
-  /** The input's bytes are moved this many times, beside four bytes for each row. */
+  /** The input's bytes are moved this many times, beside a result or a label for each row. */
   readonly passes: number
+  readonly rowBytes?: number
   readonly prepare: (x: Tensor) => () => Tensor[]
 }
 
@@ -36,7 +37,7 @@ const SERIES: Record<string, Series> = {
       return () => [transposed.sum(1)]
     },
   },
-  softmax: { passes: 2, prepare: (x) => () => [x.softmax()] },
+  softmax: { passes: 2, rowBytes: 0, prepare: (x) => () => [x.softmax()] },
   'cross-entropy + grad': { passes: 2, prepare: crossEntropy },
   'the same, bfloat16': { dtype: 'bfloat16', passes: 2, prepare: crossEntropy },
   'the same, smoothed and weighted': {
@@ -52,10 +53,14 @@ function copyBandwidth(): number {
   return (2 * BYTES) / microseconds(() => [x.neg()])
 }
 
-function shareOf({ dtype = 'float32', passes, prepare }: Series, width: number, bandwidth: number): number {
+function shareOf(
+  { dtype = 'float32', passes, rowBytes = 4, prepare }: Series,
+  width: number,
+  bandwidth: number,
+): number {
   const rows = 64 * Math.round(BYTES / wb.itemSize(dtype) / width / 64)
   const x = stored(wb.randn([rows, width], { dtype }))
-  return (passes * x.size * wb.itemSize(dtype) + 4 * rows) / microseconds(prepare(x)) / bandwidth
+  return (passes * x.size * wb.itemSize(dtype) + rowBytes * rows) / microseconds(prepare(x)) / bandwidth
 }
 
 const bandwidth = copyBandwidth()
