@@ -63,7 +63,11 @@ function rowGeometry(space: Space, target: Target): Geometry {
 function columnGeometry({ outer, length, inner }: Space, target: Target): Geometry {
   const packsAcross = ceilDiv(inner, PACK)
   const coalesced = Math.min(32, powerOfTwoAtLeast(packsAcross))
-  const down = Math.min(BLOCK_THREADS / coalesced, powerOfTwoAtLeast(length / 8))
+  const streaming = Math.min(BLOCK_THREADS / coalesced, powerOfTwoAtLeast(length / 8))
+  // A small input waits on each round of loads, not on bandwidth, so its columns go to as many threads as there are.
+  const threadsEach = powerOfTwoAtLeast((target.multiprocessors * BLOCK_THREADS) / (2 * outer * packsAcross))
+  const spread = Math.min(BLOCK_THREADS, powerOfTwoAtLeast(length), threadsEach)
+  const down = length <= spread * LEAST_COLUMN_RUN ? Math.max(spread, streaming) : streaming
   const across = BLOCK_THREADS / down
   const blocks = ceilDiv(outer * packsAcross, across)
   const wanted = Math.floor((target.multiprocessors * BLOCKS_PER_MULTIPROCESSOR) / blocks)
