@@ -259,6 +259,11 @@ void cudaLaunch(Call call) {
   queue->push([launches = Launches(bytesOf(call[0]))]() mutable { launches.send(); });
 }
 
+void cudaLaunchHere(Call call) {
+  queue->drain();
+  Launches(bytesOf(call[0])).send();
+}
+
 class Graph {
  public:
   // The driver may have no memory for a graph. The launches must happen all the same.
@@ -352,6 +357,7 @@ void exposeDriver(Napi::Object exports) {
   WB_EXPOSE(cudaLoadKernel);
   WB_EXPOSE(cudaPrepareLaunch);
   WB_EXPOSE(cudaLaunch);
+  WB_EXPOSE(cudaLaunchHere);
   WB_EXPOSE(cudaCreateGraph);
   WB_EXPOSE(cudaReplay);
   WB_EXPOSE(cudaCreateEvent);

@@ -31,6 +31,10 @@ export class Backlog {
     return createdNodes() - this.createdAtDrain > MAX_NODES || this.uploadedBytes > MAX_UPLOADED_BYTES
   }
 
+  get isClear(): boolean {
+    return this.results.length + this.checks.length === 0 && !this.isFull
+  }
+
   add(result: Node): void {
     const node = result.base
     if (node.exposed) return

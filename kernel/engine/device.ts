@@ -1,6 +1,6 @@
 // One device's pending work, plans and memory.
 import { LRUCache } from 'lru-cache'
-import { Backlog } from './backlog.js'
+import { Backlog, isPending } from './backlog.js'
 import { constant, data, readable } from './build.js'
 import { type DType, itemSize } from './dtype.js'
 import { expanded } from './expansion.js'
@@ -10,7 +10,7 @@ import { uninterrupted } from './interrupt.js'
 import { blockBytes, Memory, Storage } from './memory.js'
 import { Plan, type StepObserver } from './plan.js'
 import { schedule } from './schedule/index.js'
-import { copyDescription, matchesDescription, type Structure, structureOf } from './structure.js'
+import { copyDescription, hashOfDescription, matchesDescription, type Structure, structureOf } from './structure.js'
 import type { Backend } from './work.js'
 
 const MAX_PLANS = 4096
@@ -18,6 +18,15 @@ const MAX_PLANNED_NODES = 200_000
 const MAX_UNCONFIRMED_CHECKS = 1024
 
 export type Writer = (bytes: Uint8Array, byteOffset: number) => void
+
+interface Planned {
+  readonly description: Float64Array
+  readonly plan: Plan
+  /** The hash of the graph that followed it last time. In a loop that is the next one again, and needs no hashing. */
+  next: number
+}
+
+const hasPendingBase = (node: Node): boolean => isPending(node.base)
 
 export class Device {
   readonly name: string
@@ -30,7 +39,8 @@ export class Device {
   scheduled = 0
   /** Whether it has been given work since it was last waited for. */
   private isBusy = false
-  private readonly plans = new LRUCache<number, { description: Float64Array; plan: Plan }>({
+  private latest: Planned | undefined
+  private readonly plans = new LRUCache<number, Planned>({
     max: MAX_PLANS,
     maxSize: MAX_PLANNED_NODES,
   })
@@ -54,6 +64,7 @@ export class Device {
 
   /** Starts computing `requested`, and with it every pending result that nothing has consumed. */
   flush(requested: readonly Node[]): void {
+    if (this.backlog.isClear && !requested.some(hasPendingBase)) return
     uninterrupted(() => {
       const checks = this.backlog.takeChecks()
       const batches = this.backlog.drain(
@@ -146,15 +157,31 @@ export class Device {
   }
 
   private planFor(structure: Structure): Plan {
-    const entry = this.plans.get(structure.hash)
-    if (entry && matchesDescription(entry.description)) return entry.plan
+    const { latest } = this
+    let planned = latest && this.cached(latest.next)
+    if (!planned) {
+      const hash = hashOfDescription()
+      planned = this.cached(hash) ?? this.planAnew(structure, hash)
+      if (latest) latest.next = hash
+    }
+    this.latest = planned
+    return planned.plan
+  }
+
+  private cached(hash: number): Planned | undefined {
+    const planned = this.plans.get(hash)
+    return planned && matchesDescription(planned.description) ? planned : undefined
+  }
+
+  private planAnew(structure: Structure, hash: number): Planned {
     // An evicted plan keeps its kernels loaded until it is collected, and V8 does not know what they cost.
     if (++this.scheduled % MAX_PLANS === 0) this.memory.sweepAll()
     const description = copyDescription()
     const whole = expanded(structure)
     const { backend, memory } = this
     const plan = new Plan(schedule(whole, backend, memory.slack), whole.nodes, structure.nodes.length, backend, memory)
-    this.plans.set(structure.hash, { description, plan }, { size: whole.nodes.length })
-    return plan
+    const planned = { description, plan, next: hash }
+    this.plans.set(hash, planned, { size: whole.nodes.length })
+    return planned
   }
 }

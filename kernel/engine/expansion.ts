@@ -9,7 +9,7 @@ const opaque = (node: Node): Node => (node.op.kind === 'constant' || node.op.kin
 
 /** The same graph with no calls. Each node's copy has its place, and what the calls made comes after them. */
 export function expanded(structure: Structure): Structure {
-  const { nodes, wanted, hash } = structure
+  const { nodes, wanted } = structure
   if (!nodes.some(({ op, storage }) => op.expand && !storage)) return structure
   const copies = new Array<Node>(nodes.length)
   const resultsOf = new Map<Node, readonly Node[]>()
@@ -43,5 +43,5 @@ export function expanded(structure: Structure): Structure {
       placed.add(input)
       input.index = copies.push(input) - 1
     }
-  return { nodes: copies, wanted, hash }
+  return { nodes: copies, wanted }
 }

@@ -9,7 +9,7 @@ import type { Backend } from './work.js'
 
 const MIB = 2 ** 20
 const MINOR_SWEEP_SHARE_OF_SLACK = 1 / 3
-const MINOR_SWEEP_BLOCKS = 1024
+const MINOR_SWEEP_BLOCKS = 2048
 const MAJOR_SWEEP_BLOCKS = 16384
 const HEAP_BYTES_PER_SLACK = 32 * MIB
 const LARGE_BLOCK_BYTES = 64 * MIB

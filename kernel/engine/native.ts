@@ -61,7 +61,9 @@ export interface Addon {
   /** The kernel stays loaded for as long as `module` lives. */
   cudaLoadKernel(cubin: Uint8Array, name: string): { module: Handle; kernel: number }
   cudaPrepareLaunch(kernel: number, threads: number, sharedBytes: number): void
+  /** Through the launching thread. */
   cudaLaunch(packed: Uint8Array): void
+  cudaLaunchHere(packed: Uint8Array): void
   cudaCreateGraph(): Handle
   /** Sends launches that lie end to end as one graph. Between calls, only their parameters may change. */
   cudaReplay(graph: Handle, packed: Uint8Array): void

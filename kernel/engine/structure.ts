@@ -13,7 +13,6 @@ export interface Structure {
   /** Each node's `index` is its place here. The first `wanted` must be stored. */
   readonly nodes: Node[]
   readonly wanted: number
-  readonly hash: number
 }
 
 function indexOf(node: Node, nodes: Node[], mark: number): number {
@@ -71,16 +70,17 @@ export function structureOf(wanted: readonly Node[], unchecked: readonly Node[])
     }
   }
   length = at
-  return { nodes, wanted: wantedCount, hash: hashOf(numbers, at) }
+  return { nodes, wanted: wantedCount }
 }
 
-function hashOf(values: Float64Array, count: number): number {
+/** This and the next two are about the full description of the graph last given to `structureOf`. */
+export function hashOfDescription(): number {
+  const values = numbers
   let hash = 0
-  for (let i = 0; i < count; i++) hash = Math.imul(hash ^ values[i], 0x01000193) ^ (hash >>> 15)
+  for (let i = 0; i < length; i++) hash = Math.imul(hash ^ values[i], 0x01000193) ^ (hash >>> 15)
   return hash >> 2
 }
 
-/** The full description of the graph last given to `structureOf`. */
 export const copyDescription = (): Float64Array => numbers.slice(0, length)
 
 export function matchesDescription(description: Float64Array): boolean {

@@ -1,5 +1,6 @@
 // Starting and waiting for work, and measuring it.
 import { defaultDevice, openDevices } from '../engine/devices.js'
+import type { Node } from '../engine/graph.js'
 import { uninterrupted } from '../engine/interrupt.js'
 import type { DeviceInfo } from '../engine/work.js'
 import { deviceOf, optionsOf } from './arguments.js'
@@ -51,8 +52,10 @@ export function evaluate(...tensors: Tensor[]): void {
   if (nodes.length === 0) for (const device of openDevices()) device.flush(nodes)
   for (let rest = nodes; rest.length > 0; ) {
     const { device } = rest[0]
-    device.flush(rest.filter((node) => node.device === device))
-    rest = rest.filter((node) => node.device !== device)
+    const isOwn = (node: Node): boolean => node.device === device
+    const own = rest.every(isOwn) ? rest : rest.filter(isOwn)
+    device.flush(own)
+    rest = own === rest ? [] : rest.filter((node) => !isOwn(node))
   }
 }
 

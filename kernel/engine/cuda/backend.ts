@@ -54,18 +54,23 @@ export function openCuda(ordinal: number): Backend {
     faultAddress: fixed.fault,
     allocate: (bytes) => slabs.allocate(bytes),
     free(address) {
-      stream.forWaiting()
+      stream.inTurn()
       slabs.free(address)
     },
     freeBytes: () => native.cudaMemory().free,
     write: (address, bytes) => stream.forWriting().cudaWrite(address, bytes),
     read(addresses, targets) {
-      stream.forWaiting()
-      if (targets.length === 1 && stream.mailbox.read(addresses[0], targets[0])) return
-      reader ??= new Reader(launcher)
-      reader.read(addresses, targets)
+      stream.inTurn()
+      if (targets.length !== 1 || !stream.mailbox.read(addresses[0], targets[0])) {
+        reader ??= new Reader(launcher)
+        reader.read(addresses, targets)
+      }
+      stream.noteWait()
     },
-    synchronize: () => stream.forWaiting().cudaSynchronize(),
+    synchronize() {
+      stream.inTurn().cudaSynchronize()
+      stream.noteWait()
+    },
     revisits: (space) => revisits(space, target),
     totals: (space) => totals(space, target),
     prepare(works) {
@@ -79,12 +84,12 @@ export function openCuda(ordinal: number): Backend {
       if (queuedSeconds < STRETCH_SECONDS) return
       queuedSeconds = 0
       native.cudaAwaitEvent(stretchEnd)
-      stream.forWaiting().cudaRecordEvent(stretchEnd)
+      stream.inTurn().cudaRecordEvent(stretchEnd)
     },
     time(launch) {
-      stream.forWaiting().cudaRecordEvent(started)
+      stream.inTurn().cudaRecordEvent(started)
       launch()
-      stream.forWaiting().cudaRecordEvent(ended)
+      stream.inTurn().cudaRecordEvent(ended)
       native.cudaAwaitEvent(ended)
       return 1000 * native.cudaMillisecondsBetween(started, ended)
     },

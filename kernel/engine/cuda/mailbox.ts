@@ -27,7 +27,7 @@ export class Mailbox {
   read(source: number, target: Uint8Array): boolean {
     if (source !== this.source || target.length !== VALUE_BYTES) return false
     addon().cudaAwaitFlag(this.address + VALUE_BYTES, this.signal)
-    target.set(this.value)
+    for (let i = 0; i < VALUE_BYTES; i++) target[i] = this.value[i]
     return true
   }
 }

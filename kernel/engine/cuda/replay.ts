@@ -39,7 +39,7 @@ class Graph implements Holder {
   run(from: number, to: number, args: Float64Array): void {
     const { stream, launches } = this
     if (from === 0) {
-      stream.forWaiting()
+      stream.inTurn()
       stream.holder = this
     }
     if (stream.holder !== this) {

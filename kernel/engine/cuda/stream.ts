@@ -13,12 +13,15 @@ export class Stream {
   readonly mailbox: Mailbox = new Mailbox()
   /** Whoever has launches that are filled in and not yet sent. */
   holder: Holder | null = null
+  /** The host has just waited for the GPU, which now waits for the host. */
+  private isIdle = true
   private readonly native = addon()
 
-  /** The addon, for a call that reads or waits. */
-  forWaiting(): Addon {
+  /** The addon, for a call that must come after all work so far. */
+  inTurn(): Addon {
     const { holder } = this
     this.holder = null
+    this.isIdle = false
     holder?.release()
     return this.native
   }
@@ -26,12 +29,19 @@ export class Stream {
   /** The addon, for a call that may change the GPU's memory. */
   forWriting(): Addon {
     this.mailbox.expect(0)
-    return this.forWaiting()
+    return this.inTurn()
+  }
+
+  noteWait(): void {
+    this.isIdle = true
   }
 
   launch(packed: PackedLaunch, args: Float64Array): void {
-    const native = this.forWaiting()
+    const { isIdle } = this
+    const native = this.inTurn()
     packed.fill(args, this.mailbox)
-    native.cudaLaunch(packed.bytes)
+    // Handing a launch to the other thread frees this one sooner, but starts the GPU later.
+    if (isIdle) native.cudaLaunchHere(packed.bytes)
+    else native.cudaLaunch(packed.bytes)
   }
 }
