@@ -7,10 +7,15 @@ import { join } from 'node:path'
 const RUNS = 5
 const IMPORT = `import * as wb from '${import.meta.resolve('warpbook')}'`
 
-const FIRST_CALLS: Record<string, string> = {
-  'A new elementwise chain': 'x.sigmoid().mul(x).data()',
-  'A new reduction': 'x.norm(3).item()',
-  'A new loss with its gradient': 'const loss = wb.crossEntropy(x, labels); loss.backward(); loss.item()',
+const withGradient = (loss: string): string => `{ x.zeroGrad(); const loss = ${loss}; loss.backward(); loss.item() }`
+const CROSS_ENTROPY = withGradient('wb.crossEntropy(x, labels)')
+
+/** What runs before the clock starts, and what is timed. */
+const FIRST_CALLS: Record<string, [before: string, call: string]> = {
+  'A new elementwise chain': ['', 'x.sigmoid().mul(x).data()'],
+  'A new reduction': ['', 'x.norm(3).item()'],
+  'A new loss with its gradient': ['', CROSS_ENTROPY],
+  'The same after another loss': [withGradient('wb.nllLoss(x, labels)'), CROSS_ENTROPY],
 }
 
 const median = (run: () => number): number => Array.from({ length: RUNS }, run).sort((a, b) => a - b)[RUNS >> 1]
@@ -21,9 +26,11 @@ function runScript(body: string, cache: string): string {
 }
 
 /** The device is open and NVRTC loaded before the clock starts, as they are after a notebook's first cell. */
-const timed = (call: string): string => `
+const timed = ([before, call]: [string, string]): string => `
   const x = wb.randn([256, 1000], { requiresGrad: true }), labels = wb.randint(0, 1000, [256])
+  wb.eval(x, labels)
   labels.max().item()
+  ${before}
   const start = performance.now()
   ${call}
   console.log(performance.now() - start)`
