@@ -1,5 +1,5 @@
 // What the checker sees in place of a cell's operators. Nothing here exists at run time.
-import type { Tensor } from '../index.js'
+import type { Tensor } from '../tensor/tensor.js'
 
 /** A property gives the result a position of its own, where the compiler asks for its type. */
 interface Gives<T> {
@@ -39,7 +39,7 @@ interface Binary<OfNumbers, OfBigInts> {
   <A, B>(a: A, b: B): Gives<IfUntyped<A, BesideUntyped<B>, IfUntyped<B, BesideUntyped<A>, BothTyped<A, B>>>>
 }
 
-interface Concatenation {
+interface Addition extends Arithmetic {
   (a: string, b: unknown): Plain<string>
   (a: unknown, b: string): Plain<string>
 }
@@ -51,8 +51,20 @@ interface Negation {
   <A>(a: A): Gives<IfUntyped<A, Untyped, LeftToTypeScript>>
 }
 
-export declare const typedOperators: Record<'sub' | 'mul' | 'div' | 'mod' | 'pow', Binary<number, bigint>> &
-  Record<'lt' | 'le' | 'gt' | 'ge', Binary<boolean, boolean>> & {
-    add: Concatenation & Binary<number, bigint>
-    neg: Negation
-  }
+type Arithmetic = Binary<number, bigint>
+type Comparison = Binary<boolean, boolean>
+
+/** Spelled out, since a mapped type or an intersection would be resolved in full for every cell. */
+export declare const typedOperators: {
+  add: Addition
+  sub: Arithmetic
+  mul: Arithmetic
+  div: Arithmetic
+  mod: Arithmetic
+  pow: Arithmetic
+  lt: Comparison
+  le: Comparison
+  gt: Comparison
+  ge: Comparison
+  neg: Negation
+}

@@ -46,7 +46,7 @@ export class Compiler {
 
   /** Reads the standard library and the preloaded types before the first cell needs them. */
   warmUp(): void {
-    this.program.load(this.scope.prelude([], { declared: [], augmentations: [] }))
+    this.program.warmUp(this.scope.prelude([], { declared: [], augmentations: [] }))
   }
 
   /** After a cell of kind `code`, call `commit` before anything else. */

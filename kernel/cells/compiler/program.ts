@@ -13,6 +13,7 @@ import {
   ScriptTarget,
   type Snapshot,
 } from 'typescript/sync'
+import { joinLibrary } from './library.js'
 
 /** The path of one of this package's modules, given as seen from `cells/`. */
 export function modulePath(module: string, extension: 'js' | 'd.ts' = 'js'): string {
@@ -25,10 +26,12 @@ const EMIT_OPTIONS: RawCompilerOptions = {
   moduleDetection: ModuleDetectionKind.Force,
 }
 
+const LIBRARY = 'lib.es2023.d.ts'
+
 const CHECK_OPTIONS: RawCompilerOptions = {
   ...EMIT_OPTIONS,
   moduleResolution: ModuleResolutionKind.Bundler,
-  lib: ['lib.es2023.d.ts', 'lib.esnext.disposable.d.ts'],
+  lib: [LIBRARY, 'lib.esnext.disposable.d.ts'],
   types: ['node'],
   typeRoots: [dirname(dirname(createRequire(import.meta.url).resolve('@types/node/package.json')))],
   paths: {
@@ -83,11 +86,18 @@ export class CellProgram {
   private snapshot: Snapshot | undefined
   private loadedText: string | undefined
   private diskChanged = false
+  /** The program's files before any cell added to them, until the library among them is joined. */
+  private firstFiles: readonly string[] | undefined
   private spent: { dispose(): void }[] = []
 
   constructor(private readonly directory: string) {
     this.file = join(directory, '__cell.ts')
     this.api = new API({ cwd: directory })
+  }
+
+  /** Loads the first `text`, which must not name a library. */
+  warmUp(text: string): void {
+    this.firstFiles = this.load(text).program.getSourceFileNames()
   }
 
   /** Adds or replaces a file that exists only in memory. */
@@ -138,8 +148,13 @@ export class CellProgram {
     return { text: output.outputText, sourceMap: output.sourceMapText ?? '', diagnostics: output.diagnostics ?? [] }
   }
 
-  /** Frees what earlier calls left in the process. Each is a round trip, so this waits until nobody else does. */
+  /** Does what can wait until nobody else does: joins the library, and frees what earlier calls left in the process. */
   tidy(): void {
+    if (this.firstFiles) {
+      for (const [path, text] of joinLibrary(this.firstFiles, LIBRARY)) this.setFile(path, text)
+      this.firstFiles = undefined
+      this.load(this.loadedText ?? '')
+    }
     for (const resource of this.spent.splice(0)) resource.dispose()
   }
 

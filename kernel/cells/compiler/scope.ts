@@ -14,10 +14,15 @@ import { type CellProgram, modulePath } from './program.js'
 const CELL_NAMESPACE = /\b__cell\d+\b/g
 const NESTED_VAR_PREFIX = '__var_'
 
+/** The checker looks into an `import * as` for every cell, and into this form only for a cell that uses it. */
+function importModule(name: string, path: string): string {
+  return `import ${name} = require(${JSON.stringify(path)});`
+}
+
 const PRELOADED_IMPORTS = [
-  `import * as __warpbook from 'warpbook';`,
-  `import * as __displays from ${JSON.stringify(modulePath('../display/index'))};`,
-  `import * as __frontEnd from ${JSON.stringify(modulePath('front-end'))};`,
+  importModule('__warpbook', 'warpbook'),
+  importModule('__displays', modulePath('../display/index')),
+  importModule('__frontEnd', modulePath('front-end')),
   `import { typedOperators as ${OPERATORS} } from ${JSON.stringify(modulePath('operator-types'))};`,
 ]
 
@@ -151,7 +156,7 @@ export class Scope {
       namespace = `__import${this.imports.size}`
       const names = declared.filter((entry) => entry.importText === importText).map((entry) => entry.name)
       this.program.setFile(join(this.directory, `${namespace}.d.ts`), `${importText}\nexport { ${names.join(', ')} }`)
-      this.importLines += ` import * as ${namespace} from './${namespace}';`
+      this.importLines += ` ${importModule(namespace, `./${namespace}`)}`
       this.imports.set(importText, namespace)
     }
     return namespace

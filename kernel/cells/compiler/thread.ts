@@ -6,6 +6,9 @@ import { Compiler } from './compiler.js'
 // For the TypeScript process, which is written in Go: fewer collections. A thread's environment is its own copy.
 process.env.GOGC ??= '300'
 
+/** Long enough for a reply to reach the front end, which may need the same core. */
+const CHORE_DELAY_MILLISECONDS = 3
+
 const port = parentPort as MessagePort
 const compiler = new Compiler(workerData)
 compiler.warmUp()
@@ -25,8 +28,23 @@ function answer({ method, args }: CompilerCall): CompilerReply {
   }
 }
 
+const calls: CompilerCall[] = []
+let chores: NodeJS.Timeout | undefined
+
+function answerCalls(): void {
+  for (const call of calls.splice(0)) port.postMessage(answer(call))
+}
+
+function doChores(): void {
+  chores = undefined
+  answerCalls()
+  answer({ method: 'tidy', args: [] })
+}
+
 port.on('message', (call: CompilerCall) => {
-  port.postMessage(answer(call))
+  calls.push(call)
+  // Nobody waits for a commit, but for the call behind it.
+  if (call.method !== 'commit') answerCalls()
   // A compiled cell is about to run, and should have the processor.
-  if (call.method !== 'compile') answer({ method: 'tidy', args: [] })
+  if (call.method !== 'compile') chores ??= setTimeout(doChores, CHORE_DELAY_MILLISECONDS)
 })
