@@ -21,6 +21,12 @@ describe('cells mean what a script would', () => {
     [['var kept = 1', 'var kept: number', 'kept'], '1'],
     [['for (var i = 0; i < 3; i++) { var last = i }', 'i.toFixed() + last.toFixed()'], "'32'"],
     [['for (var key in { k: 1 });', 'key.toUpperCase()'], "'K'"],
+    [
+      ['const each = []; for (let turn = 0; turn < 3; turn++) each.push(() => turn)', 'each.map((f) => f())'],
+      '[ 0, 1, 2 ]',
+    ],
+    [['const all = []; for (const item of "ab") all.push(() => item)', 'all.map((f) => f())'], "[ 'a', 'b' ]"],
+    [['const outer = "kept"', 'for (const outer of [1]); for (let outer in [1]);', 'outer.toUpperCase()'], "'KEPT'"],
     [['const one = 1', 'let grows = one; grows = 2'], '2'],
     [
       [
@@ -150,6 +156,7 @@ describe('errors', () => {
     [['const fixed = 1', 'fixed = 2'], "Cannot assign to 'fixed' because it was not declared with let or var."],
     [['let text = ""', 'text = 1'], "Type 'number' is not assignable to type 'string'."],
     [['class K { a = 1 }; const k = new K()', 'k.b'], "Property 'b' does not exist on type 'K'."],
+    [['for (const inner of [1]);', 'inner'], "Cannot find name 'inner'."],
     [['const dup = 1; const dup = 2'], 'Cannot redeclare'],
     [['const word = "a"', 'word * 2'], 'The left-hand side of an arithmetic operation must be'],
     [['const two = 2', 'two + 1n'], "Operator '+' cannot be applied"],

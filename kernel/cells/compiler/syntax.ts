@@ -6,6 +6,7 @@ import {
   isIdentifier,
   isModuleDeclaration,
   isVariableDeclarationList,
+  isVariableStatement,
   type Node,
   NodeFlags,
   type SourceFile,
@@ -44,7 +45,7 @@ export function isVar(list: VariableDeclarationList): boolean {
 }
 
 export function isTopLevel(list: VariableDeclarationList, file: SourceFile): boolean {
-  return file.statements.some((statement) => statement === list.parent && 'declarationList' in statement)
+  return isVariableStatement(list.parent) && list.parent.parent === file
 }
 
 /** The variable lists that belong to the cell itself: those at its top, and `var`s in its blocks and loops. */
