@@ -1,15 +1,27 @@
 // What the checker sees in place of a cell's operators. Nothing here exists at run time.
 import type { Tensor } from '../tensor/tensor.js'
 
-/** A property gives the result a position of its own, where the compiler asks for its type. */
-interface Gives<T> {
-  value: T
-}
+// An operator's result is read as `.result.value`. Nothing below is really deprecated: the checker lists every use of
+// such a property, which tells the compiler which overload was chosen for less than it costs to ask for a type.
 
 /** The result for primitive operands. */
 interface Plain<T> {
-  /** @deprecated Not really: the checker lists every use of such a property, which is cheaper than asking for types. */
-  value: T
+  /** @deprecated */
+  result: { value: T }
+}
+
+/** The result where a tensor may take part. */
+interface Gives<T> {
+  result: {
+    /** @deprecated */
+    value: T
+  }
+}
+
+/** A result whose type the compiler has to ask for. */
+interface Undecided<T> {
+  /** @deprecated */
+  result: Gives<T>['result']
 }
 
 /** The result where no tensor takes part and TypeScript's own rule for the operator decides. */
@@ -36,7 +48,7 @@ interface Binary<OfNumbers, OfBigInts> {
   (a: Operand, b: Tensor): Gives<Tensor>
   (a: Operand, b: Operand): Gives<OfNumbers | Tensor>
   (a: bigint, b: bigint): Plain<OfBigInts>
-  <A, B>(a: A, b: B): Gives<IfUntyped<A, BesideUntyped<B>, IfUntyped<B, BesideUntyped<A>, BothTyped<A, B>>>>
+  <A, B>(a: A, b: B): Undecided<IfUntyped<A, BesideUntyped<B>, IfUntyped<B, BesideUntyped<A>, BothTyped<A, B>>>>
 }
 
 interface Addition extends Arithmetic {
@@ -48,7 +60,7 @@ interface Negation {
   (a: number): Plain<number>
   (a: Tensor): Gives<Tensor>
   (a: Operand): Gives<Operand>
-  <A>(a: A): Gives<IfUntyped<A, Untyped, LeftToTypeScript>>
+  <A>(a: A): Undecided<IfUntyped<A, Untyped, LeftToTypeScript>>
 }
 
 type Arithmetic = Binary<number, bigint>

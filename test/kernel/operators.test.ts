@@ -63,6 +63,10 @@ describe('operators on tensors', () => {
       [3, 6],
     ],
     [
+      ['let grown: number | Tensor = 1; for (const i of [0, 1]) grown = i ? grown * 2 : t', 'grown as Tensor'],
+      [2, 4],
+    ],
+    [
       ['let best; for (const x of [t, t]) best = (best ?? 0) + x', 'best'],
       [2, 4],
     ],

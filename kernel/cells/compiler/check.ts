@@ -87,12 +87,20 @@ function problemsIn(shadow: Shadow, file: string, codeLength: number): Problem[]
   return [...problems.values()]
 }
 
-/** Asking for types starts a second checker, which the `Plain` marks left by the first can make needless. */
-function hasOnlyPlainOperators({ project, probes }: Shadow, file: string): boolean {
-  if (probes.length === 0) return true
+/**
+ * The sites where a tensor may take part, if the marks of `operator-types.ts` settle them all. Asking for types instead
+ * starts a second checker. In a loop, a site may be checked before its operands' types are final, and get both marks.
+ */
+function markedTensorSites(
+  { project, probes }: Shadow,
+  file: string,
+  sites: OperatorSite[],
+): OperatorSite[] | undefined {
+  if (sites.length === 0) return []
   const marks = project.program.getSuggestionDiagnostics(file).filter(({ reportsDeprecated }) => reportsDeprecated)
   const marked = new Set(marks.map(({ end }) => end - 1))
-  return probes.every((probe) => marked.has(probe))
+  const isSettled = probes.every((probe) => marked.has(probe) !== marked.has(probe - '.value'.length))
+  return isSettled ? sites.filter((_, index) => marked.has(probes[index])) : undefined
 }
 
 /** Checks a cell that has no syntax errors, and finds which of its operators may meet a tensor. */
@@ -100,8 +108,8 @@ export function checkCell(program: CellProgram, scope: Scope, cell: ParsedCell):
   const epilogue = scope.epilogue(cell)
   let shadow = loadShadow(program, scope, cell, { epilogue })
   let problems = problemsIn(shadow, program.file, cell.code.length)
-  if (problems.length === 0 && hasOnlyPlainOperators(shadow, program.file))
-    return { kind: 'checked', shadow, tensorSites: [] }
+  const marked = problems.length === 0 ? markedTensorSites(shadow, program.file, cell.sites) : undefined
+  if (marked) return { kind: 'checked', shadow, tensorSites: marked }
 
   const results = cell.sites.length > 0 ? shadow.project.checker.getTypeAtPosition(program.file, shadow.probes) : []
   const sitesWhere = (test: (flags: number) => boolean): OperatorSite[] =>

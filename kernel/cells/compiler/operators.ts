@@ -147,7 +147,7 @@ function callOperator(
  * that has the type of the result.
  */
 export function shadowOperator(edits: Edits, site: OperatorSite): Edit {
-  return callOperator(edits, site, `${OPERATORS}.${site.method}`, '.value', (target) => target.getText())
+  return callOperator(edits, site, `${OPERATORS}.${site.method}`, '.result.value', (target) => target.getText())
 }
 
 function isStable(node: Expression): boolean {

@@ -14,9 +14,12 @@ import { type CellProgram, modulePath } from './program.js'
 const CELL_NAMESPACE = /\b__cell\d+\b/g
 const NESTED_VAR_PREFIX = '__var_'
 
-/** The checker looks into an `import * as` for every cell, and into this form only for a cell that uses it. */
+/**
+ * The checker looks into an `import * as` for every cell, and into this form only for a cell that uses it.
+ * The `export` keeps it off the list of unused names.
+ */
 function importModule(name: string, path: string): string {
-  return `import ${name} = require(${JSON.stringify(path)});`
+  return `export import ${name} = require(${JSON.stringify(path)});`
 }
 
 const PRELOADED_IMPORTS = [

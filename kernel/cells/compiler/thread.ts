@@ -29,14 +29,14 @@ function answer({ method, args }: CompilerCall): CompilerReply {
 }
 
 const calls: CompilerCall[] = []
-let chores: NodeJS.Timeout | undefined
+let areChoresDue = false
 
 function answerCalls(): void {
   for (const call of calls.splice(0)) port.postMessage(answer(call))
 }
 
 function doChores(): void {
-  chores = undefined
+  areChoresDue = false
   answerCalls()
   answer({ method: 'tidy', args: [] })
 }
@@ -46,5 +46,7 @@ port.on('message', (call: CompilerCall) => {
   // Nobody waits for a commit, but for the call behind it.
   if (call.method !== 'commit') answerCalls()
   // A compiled cell is about to run, and should have the processor.
-  if (call.method !== 'compile') chores ??= setTimeout(doChores, CHORE_DELAY_MILLISECONDS)
+  if (call.method === 'compile' || areChoresDue) return
+  areChoresDue = true
+  setTimeout(doChores, CHORE_DELAY_MILLISECONDS)
 })
