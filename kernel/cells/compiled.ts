@@ -32,7 +32,8 @@ export interface Problem {
 /** The three rewritings between a cell and the code that runs, in the order they were made. */
 export interface CellStages {
   typescript: Rewritten
-  javascript: { text: string; sourceMap: string }
+  /** Without a source map, the text is that of the stage before. */
+  javascript: { text: string; sourceMap?: string }
   script: Rewritten
 }
 

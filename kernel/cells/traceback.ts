@@ -41,7 +41,9 @@ function toCellPosition(whole: string, label: string, line: string, column: stri
   if (!cell) return whole
   const { script, javascript, typescript } = cell.stages
   const inJavaScript = toOriginal(script, offsetOf(script.text, Number(line), Number(column) - 1))
-  const mapped = originalPositionFor(new TraceMap(javascript.sourceMap), positionOf(javascript.text, inJavaScript))
+  const generated = positionOf(javascript.text, inJavaScript)
+  const mapped =
+    javascript.sourceMap === undefined ? generated : originalPositionFor(new TraceMap(javascript.sourceMap), generated)
   if (mapped.line === null) return label
   const position = positionOf(
     cell.source,

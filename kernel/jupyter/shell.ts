@@ -89,9 +89,11 @@ class Shell {
     const isNumbered = content.silent !== true && content.store_history !== false
     if (isNumbered) this.executionCount += 1
     const execution_count = this.executionCount
+    // The check is under way while the input is announced. No output can come before it has ended.
+    const outcome = this.notebook.execute(code, frontEnd, isNumbered ? execution_count : undefined)
     frontEnd.publish('execute_input', { code, execution_count })
 
-    const { result, failure } = await this.notebook.execute(code, frontEnd, isNumbered ? execution_count : undefined)
+    const { result, failure } = await outcome
     if (isNumbered) this.history.add(execution_count, code, result?.data['text/plain'])
     if (failure) {
       frontEnd.publish('error', errorFields(failure))

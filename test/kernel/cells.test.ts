@@ -94,6 +94,12 @@ describe('cells mean what a script would', () => {
     ],
     [['const waited = await Promise.resolve(3)', 'waited.toFixed()'], "'3'"],
     [['const semicolonless = 1\nconst [x1] = [2]\nlet x2\n;[x1, x2] // done'], '[ 2, undefined ]'],
+    [['let opens\n[opens] = [1]\nconst arrow = () => {}\n(opens++)\nopens'], '2'],
+    [['let apart = Math.abs\nfunction between() {}\n(-1)'], '-1'],
+    [['function self(this, optional?) { return optional }', 'self(1)'], '1'],
+    [['const listed = Array.of<number>, sure = listed(1)!', 'sure'], '[ 1 ]'],
+    [['function bare(x)\nfunction bare(x) { return x }', 'bare(2)'], '2'],
+    [['await (Promise.resolve(4))'], '4'],
     [['try { throw new Error("m") } catch (error) { var caught = error.message }', 'caught'], "'m'"],
     [['Math.abs(1), 2'], '2'],
     [['// @ts-nocheck\nconst unchecked: number = "a"', 'unchecked'], "'a'"],
@@ -198,8 +204,10 @@ describe('errors', () => {
   })
 
   test('error.stack gives positions in the cell', async () => {
-    const cell = await kernel.run('type T = 1\n\n  new Error().stack.split("\\n")[1]')
-    expect(cell.result).toContain(`In[${cell.execution_count}]:3:3`)
+    for (const first of ['type T = 1', 'let plain']) {
+      const cell = await kernel.run(`${first}\n\n  new Error().stack.split("\\n")[1]`)
+      expect(cell.result).toContain(`In[${cell.execution_count}]:3:3`)
+    }
   })
 
   test.each([

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { isExpressionStatement, isImportDeclaration, type SourceFile } from 'typescript/ast'
+import { isImportDeclaration, type SourceFile } from 'typescript/ast'
 import { SymbolFlags } from 'typescript/sync'
 import {
   type CompiledCell,
@@ -7,7 +7,6 @@ import {
   type Completeness,
   type Completions,
   type Description,
-  LINK,
   RENAMED_PREFIX,
   type RunnableCell,
 } from '../compiled.js'
@@ -15,10 +14,11 @@ import { Edits, toRewritten } from '../edits.js'
 import { type CheckedCell, checkCell, type ParsedCell, parseCell, toProblem } from './check.js'
 import { type Declared, importedNames, Meaning } from './declarations.js'
 import { complete, completeness, describe } from './help.js'
+import { isPlainJavaScript } from './javascript.js'
 import { lowerOperators } from './operators.js'
 import { CellProgram } from './program.js'
 import { Scope } from './scope.js'
-import { toScript } from './script.js'
+import { keepResult, toScript } from './script.js'
 import { hasParseErrors } from './syntax.js'
 
 const MODULE_COMMENT = /\/\*\*(?:(?!\*\/).)*@module\s+(\w+)/s
@@ -125,22 +125,24 @@ export class Compiler {
 
   private lower(cell: ParsedCell, checked: CheckedCell): RunnableCell {
     const edits = new Edits(cell.code)
-    const last = cell.file.statements.at(-1)
-    if (last && isExpressionStatement(last)) {
-      edits.wrap(last.getStart(), last.expression.end, `${LINK}.result = (`, ')')
-    }
+    const isPlain = isPlainJavaScript(cell.file)
+    // After the transpiler, the last statement may be another.
+    if (!isPlain) keepResult(edits, cell.file)
     this.dropTypeImports(edits, cell, checked)
     const siteFunctions = lowerOperators(edits, cell.file, checked.tensorSites)
     const typescript = edits.render()
 
-    const { text, sourceMap } = this.program.transpile(typescript.text)
+    const { text, sourceMap } = isPlain
+      ? { text: typescript.text, sourceMap: undefined }
+      : this.program.transpile(typescript.text)
+    const file = text === cell.code ? cell.file : this.program.parse(text, 'js')
     const vars = cell.declared.filter(({ form, ambient }) => form.endsWith('var') && !ambient).map(({ name }) => name)
     const globalOf = (name: string): string => this.globalOf(name, cell.declared)
     const own = new Set(cell.declared.map(({ name }) => name))
     const { script, declared } = toScript(
-      this.program.parse(text, 'js'),
+      file,
       { own, vars: new Set(vars), globalOf },
-      siteFunctions,
+      { preamble: siteFunctions, keepsResult: isPlain },
     )
     const stages = { typescript, javascript: { text, sourceMap }, script }
     return { kind: 'code', stages, declared, hoisted: vars.map(globalOf) }

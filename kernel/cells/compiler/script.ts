@@ -6,6 +6,7 @@ import {
   isClassDeclaration,
   isExportAssignment,
   isExportDeclaration,
+  isExpressionStatement,
   isForInStatement,
   isForOfStatement,
   isFunctionDeclaration,
@@ -37,6 +38,14 @@ const VARIABLE_DECLARATIONS = new Set([
   SyntaxKind.ClassExpression,
 ])
 
+/** Statements that end in an expression, which a rewrite could join to the next line if it had no semicolon. */
+const OPEN_ENDED = new Set([
+  SyntaxKind.ExpressionStatement,
+  SyntaxKind.VariableStatement,
+  SyntaxKind.ReturnStatement,
+  SyntaxKind.ThrowStatement,
+])
+
 export interface ScriptNames {
   /** What the cell declares, as opposed to the temporaries that the compiler added. */
   own: Set<string>
@@ -46,17 +55,29 @@ export interface ScriptNames {
   globalOf(name: string): string
 }
 
+export interface ScriptOptions {
+  preamble: string
+  /** Whether `keepResult` is still to be done. */
+  keepsResult: boolean
+}
+
 export interface Script {
   script: Rewritten
   declared: string[]
+}
+
+/** Makes the last statement's value the cell's result. */
+export function keepResult(edits: Edits, file: SourceFile): void {
+  const last = file.statements.at(-1)
+  if (last && isExpressionStatement(last)) edits.wrap(last.getStart(), last.expression.end, `${LINK}.result = (`, ')')
 }
 
 /**
  * Turns a cell's JavaScript module into one async function whose top-level declarations assign globals.
  * That is what lets cells share variables, redeclare them as any kind, and use `await` and `import` at the top.
  */
-export function toScript(file: SourceFile, names: ScriptNames, preamble: string): Script {
-  return new ScriptWriter(file, names).write(preamble)
+export function toScript(file: SourceFile, names: ScriptNames, options: ScriptOptions): Script {
+  return new ScriptWriter(file, names).write(options)
 }
 
 class ScriptWriter {
@@ -72,7 +93,8 @@ class ScriptWriter {
     this.variableLists = new Set(cellVariableLists(file))
   }
 
-  write(preamble: string): Script {
+  write({ preamble, keepsResult }: ScriptOptions): Script {
+    if (keepsResult) keepResult(this.edits, this.file)
     const imports: Range[] = []
     const functions: Range[] = []
     const rest: Range[] = []
@@ -122,6 +144,7 @@ class ScriptWriter {
   private rewriteNode(node: Node): undefined {
     const { edits } = this
     if (isIdentifier(node)) this.rename(node)
+    else if (OPEN_ENDED.has(node.kind)) this.terminate(node)
     else if (this.variableLists.has(node)) this.assignInsteadOfDeclaring(node as VariableDeclarationList)
     else if (isAwaitExpression(node)) {
       edits.wrap(node.getStart(), node.end, `${LINK}.resume(`, ')')
@@ -133,6 +156,12 @@ class ScriptWriter {
     } else if (isMetaProperty(node) && node.keywordToken === SyntaxKind.ImportKeyword) {
       edits.replace(node.getStart(), node.end, `${LINK}.meta`)
     }
+  }
+
+  private terminate(statement: Node): void {
+    const isLast = statement.end === this.file.statements.at(-1)?.end
+    if (!isLast && this.file.text[statement.end - 1] !== ';')
+      this.edits.wrap(statement.getStart(), statement.end, '', ';')
   }
 
   private assignInsteadOfDeclaring(list: VariableDeclarationList): void {

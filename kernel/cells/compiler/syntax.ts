@@ -19,14 +19,14 @@ export function walk(node: Node, visit: (node: Node) => boolean | undefined): vo
   node.forEachChild((child) => walk(child, visit))
 }
 
+/** Whether `node` or any of its descendants passes `test`. */
+export function someNode(node: Node, test: (node: Node) => boolean): boolean {
+  return test(node) || (node.forEachChild((child) => someNode(child, test)) ?? false)
+}
+
 /** Whether the parser had to guess anywhere. */
 export function hasParseErrors(file: SourceFile): boolean {
-  let found = false
-  walk(file, (node) => {
-    found ||= (node.flags & NodeFlags.ThisNodeHasError) !== 0
-    return !found
-  })
-  return found
+  return someNode(file, (node) => (node.flags & NodeFlags.ThisNodeHasError) !== 0)
 }
 
 function namesInPattern(name: BindingName): string[] {
