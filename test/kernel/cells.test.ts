@@ -163,6 +163,7 @@ describe('errors', () => {
     [['let text = ""', 'text = 1'], "Type 'number' is not assignable to type 'string'."],
     [['class K { a = 1 }; const k = new K()', 'k.b'], "Property 'b' does not exist on type 'K'."],
     [['for (const inner of [1]);', 'inner'], "Cannot find name 'inner'."],
+    [['const response = new Response("")', 'response.nope'], "Property 'nope' does not exist on type 'Response'."],
     [['const dup = 1; const dup = 2'], 'Cannot redeclare'],
     [['const word = "a"', 'word * 2'], 'The left-hand side of an arithmetic operation must be'],
     [['const two = 2', 'two + 1n'], "Operator '+' cannot be applied"],

@@ -26,6 +26,9 @@ const EMIT_OPTIONS: RawCompilerOptions = {
   moduleDetection: ModuleDetectionKind.Force,
 }
 
+const NODE_TYPES = createRequire(import.meta.url).resolve('@types/node/package.json')
+/** The package in which Node's types keep `Response`, `Headers` and the like. */
+export const FETCH_TYPES: string = dirname(createRequire(NODE_TYPES).resolve('undici-types/package.json'))
 const LIBRARY = 'lib.es2023.d.ts'
 
 const CHECK_OPTIONS: RawCompilerOptions = {
@@ -33,7 +36,7 @@ const CHECK_OPTIONS: RawCompilerOptions = {
   moduleResolution: ModuleResolutionKind.Bundler,
   lib: [LIBRARY, 'lib.esnext.disposable.d.ts'],
   types: ['node'],
-  typeRoots: [dirname(dirname(createRequire(import.meta.url).resolve('@types/node/package.json')))],
+  typeRoots: [dirname(dirname(NODE_TYPES))],
   paths: {
     warpbook: [modulePath('../index', 'd.ts')],
     'warpbook/tslab': [modulePath('../tslab/index', 'd.ts')],

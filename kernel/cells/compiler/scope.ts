@@ -9,7 +9,7 @@ import {
 } from 'typescript/ast'
 import { DISPLAY_NAMES, OPERATORS } from '../compiled.js'
 import { augmentationKey, type Declared, isAugmentation, Meaning } from './declarations.js'
-import { type CellProgram, modulePath } from './program.js'
+import { type CellProgram, FETCH_TYPES, modulePath } from './program.js'
 
 const CELL_NAMESPACE = /\b__cell\d+\b/g
 const NESTED_VAR_PREFIX = '__var_'
@@ -26,6 +26,8 @@ const PRELOADED_IMPORTS = [
   importModule('__warpbook', 'warpbook'),
   importModule('__displays', modulePath('../display/index')),
   importModule('__frontEnd', modulePath('front-end')),
+  // A type that a declaration file cannot name would reach later cells as `any`.
+  importModule('__fetch', FETCH_TYPES),
   `import { typedOperators as ${OPERATORS} } from ${JSON.stringify(modulePath('operator-types'))};`,
 ]
 
