@@ -100,6 +100,8 @@ describe('cells mean what a script would', () => {
     [['const listed = Array.of<number>, sure = listed(1)!', 'sure'], '[ 1 ]'],
     [['function bare(x)\nfunction bare(x) { return x }', 'bare(2)'], '2'],
     [['await (Promise.resolve(4))'], '4'],
+    [['const five = 5', 'await -five'], '-5'],
+    [['await /a/.test("a")'], 'true'],
     [['try { throw new Error("m") } catch (error) { var caught = error.message }', 'caught'], "'m'"],
     [['Math.abs(1), 2'], '2'],
     [['// @ts-nocheck\nconst unchecked: number = "a"', 'unchecked'], "'a'"],

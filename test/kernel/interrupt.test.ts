@@ -22,6 +22,8 @@ test.each([
   'await nap(); go(); while (true) try { count++ } catch {}',
   'go(); while (true) { await 0; count++ }',
   'go(); while (true) { await nap(); count++ }',
+  'go(); while (true) { await (nap()); count++ }',
+  'go(); while (true) { await [nap()][0]; count++ }',
   'go(); while (true) try { await nap() } catch {} finally { count++ }',
   'go(); for await (const _ of require("timers/promises").setInterval(1)) count++',
   'go(); await new Promise(() => setInterval(() => count++, 1))',

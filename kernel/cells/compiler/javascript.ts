@@ -31,8 +31,8 @@ const TRANSPILED = new Set([
 ])
 
 function needsTranspiling(node: Node): boolean {
-  // A parameter named `this` is only a type's holder. Outside a module, `await (x)` is parsed as a call.
-  if (isIdentifier(node)) return node.text === 'this' || node.text === 'await'
+  // A parameter named `this` is not one at run time.
+  if (isIdentifier(node)) return node.text === 'this'
   if (node.kind === SyntaxKind.QuestionToken) return !isConditionalExpression(node.parent)
   if (isModifier(node)) return node.kind !== SyntaxKind.AsyncKeyword
   if (isFunctionLikeDeclaration(node)) return node.body === undefined

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import type { SourceFile } from 'typescript/ast'
+import { isIdentifier, type SourceFile } from 'typescript/ast'
 import type { RawCompilerOptions } from 'typescript/proto'
 import {
   API,
@@ -14,6 +14,7 @@ import {
   type Snapshot,
 } from 'typescript/sync'
 import { joinLibrary } from './library.js'
+import { hasParseErrors, someNode } from './syntax.js'
 
 /** The path of one of this package's modules, given as seen from `cells/`. */
 export function modulePath(module: string, extension: 'js' | 'd.ts' = 'js'): string {
@@ -137,9 +138,19 @@ export class CellProgram {
 
   /** Parses `text` alone. The tree has no symbols or types. */
   parse(text: string, extension: 'ts' | 'd.ts' | 'js'): SourceFile {
-    const lease = this.api.createSourceFile(join(this.directory, `__parsed.${extension}`), maskEarlyNumbers(text))
-    this.spent.push(lease)
-    return Object.defineProperty(lease.sourceFile, 'text', { value: text, configurable: true })
+    const parseWith = (ending: string): SourceFile => {
+      const path = join(this.directory, `__parsed.${extension}`)
+      const lease = this.api.createSourceFile(path, maskEarlyNumbers(text) + ending)
+      this.spent.push(lease)
+      return Object.defineProperty(lease.sourceFile, 'text', { value: text, configurable: true })
+    }
+    const file = parseWith('')
+    // Only in a module does `await (x)` or `await [x][0]` wait, and only an import or an export makes one.
+    if (!text.includes('await') || !someNode(file, (node) => isIdentifier(node) && node.text === 'await')) return file
+    const module = parseWith('\nexport {}')
+    if (hasParseErrors(module)) return file
+    const statements = [...module.statements].filter(({ end }) => end <= text.length)
+    return Object.defineProperty(module, 'statements', { value: statements, configurable: true })
   }
 
   /** Strips types, keeping unused imports since later cells may use them. */
