@@ -20,9 +20,14 @@ interface Foreground {
   stop(error: Interrupted): void
 }
 
+interface Look {
+  hasTurned: boolean
+}
+
 let foreground: Foreground | undefined
 let isHeldOff = false
 let isUnwinding = false
+let look: Look | undefined
 
 /** Names the run that an interrupt is for, and what to call once its code can no longer be running. */
 export function setForeground(next: Foreground | undefined): void {
@@ -58,13 +63,33 @@ function terminateRunningCode(error: Interrupted): void {
   session.post('Runtime.terminateExecution')
 }
 
+function watchEventLoop(): Look {
+  const started = { hasTurned: false }
+  setImmediate(() => {
+    started.hasTurned = true
+    resetAfterInterrupt()
+  })
+  return started
+}
+
 /** Returns whether the interrupt is done with. If not, it has to be asked for again. */
 function onInterrupt(): boolean {
   const target = foreground
-  const executing = executingRun()
+  const isDeferred = isHeldOff || requestInterrupt(interruptState) === 'deferred'
+  const lastLook = look
+  look = undefined
+  let executing = executingRun()
   if (target) target.run.interrupted = true
+  if (executing && !executing.interrupted && !isDeferred) {
+    // An earlier cell's callback may only be passing. It is stopped if the event loop has not turned by the next try.
+    if (!lastLook) {
+      look = watchEventLoop()
+      return false
+    }
+    if (lastLook.hasTurned) executing = undefined
+  }
   if (executing) executing.interrupted = true
-  if (isHeldOff || requestInterrupt(interruptState) === 'deferred') return false
+  if (isDeferred) return false
 
   const error = new Interrupted()
   setImmediate(() => {

@@ -76,6 +76,17 @@ test("an idle kernel ignores an interrupt, and earlier cells' timers outlive a l
   ).toBe("'ticks'")
 })
 
+test("an interrupt spares an earlier cell's timer that happens to be running", async () => {
+  await kernel.value(
+    'let beats = 0; const beater = setInterval(() => { beats++; for (const end = performance.now() + 1; performance.now() < end; ); })',
+  )
+  for (let round = 0; round < 5; round++) {
+    await kernel.interrupt()
+    expect(await kernel.value('const from = beats; await nap(5); await nap(5); beats > from')).toBe('true')
+  }
+  await kernel.value('clearInterval(beater)')
+})
+
 test('a loop left behind by a finished cell can be stopped', async () => {
   const { id } = await kernel.run('setTimeout(() => { go(); for (;;); }, 200); 0')
   await kernel.printed(id, 'go')
