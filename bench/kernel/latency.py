@@ -23,19 +23,23 @@ from jupyter_client.manager import KernelManager
 ROOT = Path(__file__).resolve().parents[2]
 TIMEOUT = 30
 SAMPLES = 100
+FEW_SAMPLES = 40
 
 TYPESCRIPT = {
-    "declaring": "const v{i} = [{i}, seed].map((x) => x * 2)",
-    "trivial": "seed + {i}",
-    "member": "{i}; Math.ab",
-    "name": "{i}; see",
+    "declaring": "const v$i = [$i, seed].map((x) => x * 2)",
+    "trivial": "seed + $i",
+    "function": Path(__file__).with_name("function-cell.txt").read_text(),
+    "import": "import { basename as name$i } from 'node:path'\nname$i('a/b')",
+    "tensor": "const z$i = wb.randn([4, 3]) * $i\nconst p$i = 1 / (1 + (-z$i).exp())",
+    "member": "$i; Math.ab",
+    "name": "$i; see",
     "setup": "const seed = 1",
 }
 PYTHON = {
-    "declaring": "v{i} = [x * 2 for x in [{i}, seed]]",
-    "trivial": "seed + {i}",
-    "member": "{i}; math.fab",
-    "name": "{i}; see",
+    "declaring": "v$i = [x * 2 for x in [$i, seed]]",
+    "trivial": "seed + $i",
+    "member": "$i; math.fab",
+    "name": "$i; see",
     "setup": "import math; seed = 1",
 }
 LOOPS = {
@@ -93,16 +97,23 @@ class Kernel:
             if message["parent_header"].get("msg_id") == msg_id and message["content"].get("execution_state") == "idle":
                 return
 
+    def code(self, kind, i):
+        return self.cells[kind].replace("$i", str(i))
+
     def run(self, kind, i):
+        return self.run_all(kind, [i])
+
+    def run_all(self, kind, indices):
+        """Sends the cells at once, as Run All does, and gives the time for each."""
         started = time.perf_counter()
-        msg_id = self.client.execute(self.cells[kind].format(i=i))
-        self.wait_for_reply(msg_id)
-        self.wait_for_idle(msg_id)
-        return milliseconds_since(started)
+        for msg_id in [self.client.execute(self.code(kind, i)) for i in indices]:
+            self.wait_for_reply(msg_id)
+            self.wait_for_idle(msg_id)
+        return milliseconds_since(started) / len(indices)
 
     def complete(self, kind, i):
         started = time.perf_counter()
-        if not self.wait_for_reply(self.client.complete(self.cells[kind].format(i=i)))["matches"]:
+        if not self.wait_for_reply(self.client.complete(self.code(kind, i)))["matches"]:
             raise RuntimeError(f"{self.name} has no completion for {self.cells[kind]}")
         return milliseconds_since(started)
 
@@ -143,6 +154,14 @@ def request_times(names, folder):
         "Trivial cell after 200 others": medians_in_turns(kernels, Kernel.run, "trivial", range(SAMPLES)),
         "Completion of a member": medians_in_turns(kernels, Kernel.complete, "member", range(SAMPLES)),
         "Completion of a variable": medians_in_turns(kernels, Kernel.complete, "name", range(SAMPLES)),
+    }
+    batches = [range(start, start + 20) for start in range(200, 300, 20)]
+    typescript = [kernel for kernel in kernels if kernel.cells is TYPESCRIPT]
+    rows |= {
+        "Declaring cell, 20 sent at once": medians_in_turns(kernels, Kernel.run_all, "declaring", batches),
+        "Typed function of 40 lines": medians_in_turns(typescript, Kernel.run, "function", range(FEW_SAMPLES)),
+        "Import of a Node module": medians_in_turns(typescript, Kernel.run, "import", range(FEW_SAMPLES)),
+        "Tensor operators, back to back": medians_in_turns(kernels[:1], Kernel.run, "tensor", range(FEW_SAMPLES)),
     }
     for kernel in kernels:
         kernel.stop()
