@@ -1,16 +1,14 @@
 // Native code and child processes write to file descriptors 1 and 2 directly. Pipes in their place bring that text
 // to the notebook.
 import { execFileSync } from 'node:child_process'
-import { closeSync, constants, mkdtempSync, openSync, readSync, rmSync, writeSync } from 'node:fs'
+import { closeSync, constants, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { StringDecoder } from 'node:string_decoder'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { StreamName } from '../cells/run.js'
 
 const DESCRIPTORS = { stdout: 1, stderr: 2 }
-/** A pipe holds no more than this, so one read empties it. */
-const PIPE_BYTES = 1 << 20
 
 /** Returns a way to write to Jupyter's log after the redirection. A log that is a socket cannot be opened again. */
 export function keepLog(): (line: string) => void {
@@ -43,29 +41,14 @@ export function redirectOutputToPipes(): Record<StreamName, number> {
   }
 }
 
-/** Passes on the text that arrives on the reading end of one pipe. */
-export class OutputPipe {
-  private readonly decoder = new StringDecoder()
-  private readonly buffer = Buffer.allocUnsafe(PIPE_BYTES)
+/** Passes on the text that arrives on the reading end of a pipe. */
+export function readPipe(descriptor: number, onText: (text: string) => void): void {
+  new Socket({ fd: descriptor, writable: false }).setEncoding('utf8').on('data', onText)
+}
 
-  constructor(
-    private readonly descriptor: number,
-    private readonly onText: (text: string) => void,
-  ) {
-    new Socket({ fd: descriptor, writable: false }).on('data', (bytes: Buffer) => this.deliver(bytes))
-  }
-
-  /** Passes on now what has been written so far. */
-  drain(): void {
-    try {
-      this.deliver(this.buffer.subarray(0, readSync(this.descriptor, this.buffer)))
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error
-    }
-  }
-
-  private deliver(bytes: Buffer): void {
-    const text = this.decoder.write(bytes)
-    if (text !== '') this.onText(text)
-  }
+/** Waits until what was written before the call has been passed on. */
+export async function pipesAreRead(): Promise<void> {
+  // The event loop polls once between these two, and a poll reads more than a pipe holds.
+  await nextTurn()
+  await nextTurn()
 }

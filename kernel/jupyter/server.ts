@@ -3,7 +3,7 @@ import type { MessagePort } from 'node:worker_threads'
 import type { StreamName } from '../cells/run.js'
 import { KERNEL_INFO } from './kernel-info.js'
 import { Outbox } from './outbox.js'
-import { OutputPipe } from './output-pipes.js'
+import { pipesAreRead, readPipe } from './output-pipes.js'
 import { endOtherProcesses, interruptChildProcesses } from './processes.js'
 import { type RouterChannel, Sockets } from './sockets.js'
 import type { InputAnswer, SocketThreadSettings, ToMainThread, ToSocketThread } from './threads.js'
@@ -33,13 +33,13 @@ function raise(signal: Int32Array): void {
 export class Server {
   private readonly sockets: Sockets
   private readonly outbox = new Outbox((message) => this.sockets.send('iopub', [Buffer.from(message.type)], message))
-  private readonly pipes: OutputPipe[]
   private readonly queue: Incoming[] = []
   private readonly aborted = new WeakSet<Incoming>()
   private isWorking = false
   private job: Job | undefined
   private interruption: Promise<void> | undefined
   private latestCell: Header | undefined
+  private isSilenced = false
   private executionCount = 0
   private awaitedInput: number | undefined
 
@@ -48,9 +48,9 @@ export class Server {
     private readonly mainThread: MessagePort,
   ) {
     this.sockets = new Sockets(settings.connection)
-    this.pipes = (['stdout', 'stderr'] as const).map(
-      (name) => new OutputPipe(settings.outputPipes[name], (text) => this.writeUntraced(name, text)),
-    )
+    for (const name of ['stdout', 'stderr'] as const) {
+      readPipe(settings.outputPipes[name], (text) => this.writeUntraced(name, text))
+    }
   }
 
   async start(): Promise<void> {
@@ -96,7 +96,7 @@ export class Server {
 
   /** Text from a file descriptor says nothing of its origin, so it goes to the latest cell. */
   private writeUntraced(name: StreamName, text: string): void {
-    if (this.latestCell && this.job?.request.content.silent !== true) this.outbox.write(this.latestCell, name, text)
+    if (this.latestCell && !this.isSilenced) this.outbox.write(this.latestCell, name, text)
   }
 
   private publishStatus(state: string, request?: Incoming): void {
@@ -149,10 +149,12 @@ export class Server {
     for (let request = this.queue.shift(); request; request = this.queue.shift()) {
       // An interrupt that is still under way must not hit the next request.
       if (this.interruption) await this.interruption
+      const isAborted = this.aborted.has(request)
+      // A cell is on its way while the status is sent. This thread reads none of its output before that is done.
+      const cell = request.header.msg_type === 'execute_request' && !isAborted ? this.delegate(request) : undefined
       this.publishStatus('busy', request)
-      if (this.aborted.has(request)) {
-        this.reply('shell', request, { status: 'aborted', execution_count: this.executionCount })
-      } else if (!this.answerAlone('shell', request)) await this.delegate(request)
+      if (isAborted) this.reply('shell', request, { status: 'aborted', execution_count: this.executionCount })
+      else if (!this.answerAlone('shell', request)) await (cell ?? this.delegate(request))
       this.publishStatus('idle', request)
     }
     this.isWorking = false
@@ -161,7 +163,8 @@ export class Server {
   private async delegate(request: Incoming): Promise<void> {
     const { header, content, buffers } = request
     const isCell = header.msg_type === 'execute_request'
-    if (isCell && content.silent !== true) this.latestCell = header
+    this.isSilenced = content.silent === true
+    if (isCell && !this.isSilenced) this.latestCell = header
     let finish!: Job['finish']
     const done = new Promise<Content | undefined>((resolve) => {
       finish = resolve
@@ -169,9 +172,10 @@ export class Server {
     this.job = { request, done, finish }
     this.mainThread.postMessage({ kind: 'request', request: { header, content, buffers } } satisfies ToMainThread)
     const reply = await done
-    if (isCell) for (const pipe of this.pipes) pipe.drain()
     this.job = undefined
     this.awaitedInput = undefined
+    if (isCell) await pipesAreRead()
+    this.isSilenced = false
     this.outbox.flush()
     if (!reply) return
 
