@@ -5,6 +5,7 @@ import { readConnection } from './connection.js'
 import { keepLog, redirectOutputToPipes } from './output-pipes.js'
 import { endOtherProcesses } from './processes.js'
 import type { SocketLine } from './request-front-end.js'
+import { captureStreams } from './streams.js'
 import type { SocketThreadSettings, ToMainThread } from './threads.js'
 
 const CLOSE_MILLISECONDS = 1000
@@ -18,6 +19,8 @@ export async function startKernel(connectionFile: string): Promise<void> {
   const connection = readConnection(connectionFile)
   const log = keepLog()
   const outputPipes = redirectOutputToPipes()
+  // A new thread would otherwise open Node's own streams, which make a write to a full pipe fail instead of wait.
+  captureStreams()
   const directory = process.cwd()
   const compiler = new CompilerClient(directory)
 

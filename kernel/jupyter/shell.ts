@@ -5,7 +5,6 @@ import { type Failure, failureOf } from '../cells/traceback.js'
 import { Comms } from './comms.js'
 import { History } from './history.js'
 import { RequestFrontEnd, type SocketLine } from './request-front-end.js'
-import { captureStreams } from './streams.js'
 import type { ShellRequest } from './threads.js'
 import type { Content } from './wire.js'
 
@@ -28,9 +27,8 @@ function toCodePoints(code: string, offset: number): number {
   return [...code.slice(0, offset)].length
 }
 
-/** Gives the process's streams and globals to a new notebook in `directory`. */
+/** Gives the process's globals to a new notebook in `directory`. */
 export function openShell(directory: string, compiler: CompilerClient, line: SocketLine): Shell {
-  captureStreams()
   return new Shell(new Notebook(directory, compiler), line)
 }
 

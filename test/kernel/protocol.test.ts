@@ -1,5 +1,5 @@
-import { describe, expect, test } from 'vitest'
-import { sharedKernel } from './client.js'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { Kernel, sharedKernel } from './client.js'
 
 const kernel = sharedKernel()
 
@@ -116,6 +116,13 @@ describe('output', () => {
     const second = await kernel.run('globalThis["go"] = true; globalThis["release"](); console.log("own")')
     await kernel.printed(first.id, 'late')
     expect(kernel.text(second.id)).toBe('own\n')
+  })
+
+  test('a write to a descriptor may be larger than a pipe', async () => {
+    const fresh = await new Kernel().start()
+    onTestFinished(() => fresh.stop())
+    const cell = await fresh.run('for (const fd of [1, 2]) require("fs").writeSync(fd, "x".repeat(300_000))')
+    expect([cell.stdout.length, cell.stderr.length]).toEqual([300_000, 300_000])
   })
 
   test('text written straight to the descriptors arrives before the cell ends', async () => {
