@@ -102,6 +102,10 @@ export class Compiler {
     this.program.restart()
   }
 
+  joinLibraries(): void {
+    this.program.joinLibraries()
+  }
+
   tidy(): void {
     this.program.tidy()
   }

@@ -1,16 +1,26 @@
+// Each cell gets a new program and a new checker. Both cost more for each file, and the checker has to merge the parts
+// of an interface that lie in different files. The parts in one file are merged once, when it is parsed.
 import { readFileSync } from 'node:fs'
-import { basename, dirname } from 'node:path'
+import { dirname } from 'node:path'
 
-const LIBRARY_REFERENCE = /^\/\/\/ <reference .*/gm
+const REFERENCE = /^\/\/\/ <reference .*/gm
+const MODULE_STATEMENT = /^(?:import|export)\b/m
 
 /**
- * New contents for the standard library's files among `programFiles`: all the declarations go into `root`, in the
- * program's order, and the other files are left empty. Each cell gets a new checker, which has to merge the parts
- * of an interface that lie in different files. The parts in one file are merged once, when it is parsed.
+ * New contents for those of `programFiles` that lie in the folder of `root`. Their global declarations all move into
+ * `root`, in the program's order. A module cannot be joined, so `root` refers to it.
  */
 export function joinLibrary(programFiles: readonly string[], root: string): Map<string, string> {
-  const folder = dirname(programFiles.find((path) => basename(path) === root) ?? '')
-  const parts = programFiles.filter((path) => dirname(path) === folder)
-  const whole = parts.map((path) => readFileSync(path, 'utf8').replace(LIBRARY_REFERENCE, '')).join('\n')
-  return new Map(parts.map((path) => [path, basename(path) === root ? whole : '']))
+  const contents = new Map<string, string>()
+  const references: string[] = []
+  const parts: string[] = []
+  for (const path of programFiles.filter((path) => path.startsWith(`${dirname(root)}/`))) {
+    const text = readFileSync(path, 'utf8')
+    if (MODULE_STATEMENT.test(text)) references.push(`/// <reference path=${JSON.stringify(path)} />`)
+    else {
+      parts.push(text.replace(REFERENCE, ''))
+      contents.set(path, '')
+    }
+  }
+  return contents.set(root, [...references, ...parts].join('\n'))
 }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { isIdentifier, type SourceFile } from 'typescript/ast'
 import type { RawCompilerOptions } from 'typescript/proto'
@@ -27,9 +27,9 @@ const EMIT_OPTIONS: RawCompilerOptions = {
   moduleDetection: ModuleDetectionKind.Force,
 }
 
-const NODE_TYPES = createRequire(import.meta.url).resolve('@types/node/package.json')
+const NODE_TYPES = dirname(createRequire(import.meta.url).resolve('@types/node/package.json'))
 /** The package in which Node's types keep `Response`, `Headers` and the like. */
-export const FETCH_TYPES: string = dirname(createRequire(NODE_TYPES).resolve('undici-types/package.json'))
+export const FETCH_TYPES: string = dirname(createRequire(`${NODE_TYPES}/`).resolve('undici-types/package.json'))
 const LIBRARY = 'lib.es2023.d.ts'
 
 const CHECK_OPTIONS: RawCompilerOptions = {
@@ -37,7 +37,7 @@ const CHECK_OPTIONS: RawCompilerOptions = {
   moduleResolution: ModuleResolutionKind.Bundler,
   lib: [LIBRARY, 'lib.esnext.disposable.d.ts'],
   types: ['node'],
-  typeRoots: [dirname(dirname(NODE_TYPES))],
+  typeRoots: [dirname(NODE_TYPES)],
   paths: {
     warpbook: [modulePath('../index', 'd.ts')],
     'warpbook/tslab': [modulePath('../tslab/index', 'd.ts')],
@@ -90,8 +90,8 @@ export class CellProgram {
   private snapshot: Snapshot | undefined
   private loadedText: string | undefined
   private diskChanged = false
-  /** The program's files before any cell added to them, until the library among them is joined. */
-  private firstFiles: readonly string[] | undefined
+  /** The program's files before any cell added to them. */
+  private firstFiles: readonly string[] = []
   private spent: { dispose(): void }[] = []
 
   constructor(private readonly directory: string) {
@@ -162,13 +162,18 @@ export class CellProgram {
     return { text: output.outputText, sourceMap: output.sourceMapText ?? '', diagnostics: output.diagnostics ?? [] }
   }
 
-  /** Does what can wait until nobody else does: joins the library, and frees what earlier calls left in the process. */
-  tidy(): void {
-    if (this.firstFiles) {
-      for (const [path, text] of joinLibrary(this.firstFiles, LIBRARY)) this.setFile(path, text)
-      this.firstFiles = undefined
-      this.load(this.loadedText ?? '')
+  /** Makes the standard library one file and Node's types another, after which every check is faster. */
+  joinLibraries(): void {
+    const isRoot = (path: string): boolean => basename(path) === LIBRARY || path === join(NODE_TYPES, 'index.d.ts')
+    for (const root of this.firstFiles.filter(isRoot)) {
+      for (const [path, text] of joinLibrary(this.firstFiles, root)) this.setFile(path, text)
     }
+    this.load(this.loadedText ?? '')
+    this.tidy()
+  }
+
+  /** Frees what earlier calls left in the process. Each is a round trip, so this waits until nobody else does. */
+  tidy(): void {
     for (const resource of this.spent.splice(0)) resource.dispose()
   }
 

@@ -8,6 +8,8 @@ process.env.GOGC ??= '300'
 
 /** Long enough for a reply to reach the front end, which may need the same core. */
 const CHORE_DELAY_MILLISECONDS = 3
+/** Joining the libraries takes as long as many cells, so it waits for a pause. */
+const PAUSE_MILLISECONDS = 250
 
 const port = parentPort as MessagePort
 const compiler = new Compiler(workerData)
@@ -30,6 +32,10 @@ function answer({ method, args }: CompilerCall): CompilerReply {
 
 const calls: CompilerCall[] = []
 let areChoresDue = false
+let pause: NodeJS.Timeout | undefined = setTimeout(() => {
+  pause = undefined
+  answer({ method: 'joinLibraries', args: [] })
+}, PAUSE_MILLISECONDS)
 
 function answerCalls(): void {
   for (const call of calls.splice(0)) port.postMessage(answer(call))
@@ -45,6 +51,7 @@ port.on('message', (call: CompilerCall) => {
   calls.push(call)
   // Nobody waits for a commit, but for the call behind it.
   if (call.method !== 'commit') answerCalls()
+  pause?.refresh()
   // A compiled cell is about to run, and should have the processor.
   if (call.method === 'compile' || areChoresDue) return
   areChoresDue = true
