@@ -147,6 +147,17 @@ describe('a data set that a loop keeps picking labels from', () => {
     expect(defaultDevice().faults.unconfirmed).toBe(0)
   })
 
+  test.each([wb.crossEntropy, wb.nllLoss])('gives the same bits if cut from one with more classes: %o', (lossOf) => {
+    wb.seed(1)
+    const tenClasses = wb.tensor(Int32Array.from({ length: 100 }, (_, i) => i % 10))
+    const rowsOfFive = Array.from({ length: 37 }, (_, i) => (i % 5) + 10 * (i % 7))
+    for (let trial = 0; trial < 20; trial++) {
+      const [labels, x] = [tenClasses.take(rowsOfFive), wb.randn([37, 5])]
+      wb.eval(labels)
+      expect(new Set(Array.from({ length: 24 }, () => lossOf(x, labels).item())).size).toBe(1)
+    }
+  })
+
   test('still has its bad label found when the loop reaches it', () => {
     const labels = dataSet(3)
     for (let row = 0; row < 98; row++) lossAt(labels, row)

@@ -32,7 +32,8 @@ export function labelsFor(
   const end = scores.shape[axis]
   const safe = checkedIndices(given, { op, noun: 'label', low: 0, end, range: `${end} classes`, except: ignored })
   const labels = reshape(safe, keptShape(scores.shape, [axis]))
-  const isNeverIgnored = isKnownWithin(safe, ignored + 1, Number.POSITIVE_INFINITY) || isKnownWithin(safe, 0, ignored)
+  // This changes how a mean rounds, so it must not depend on whether the labels needed a check this time.
+  const isNeverIgnored = isKnownWithin(given, ignored + 1, Number.POSITIVE_INFINITY) || isKnownWithin(given, 0, ignored)
   const counts = isNeverIgnored ? null : e.ne(labels, ignored)
   const classes = counts ? e.where(counts, labels, 0) : labels
   const weights = weight ? reshape(gatherAlong(weight, 0, reshape(classes, [classes.size])), classes.shape) : null
