@@ -28,14 +28,17 @@ interface Settings {
 
 /** These undo the pull of the running means towards their start at zero. */
 const correctionsFor = (op: string, { beta1, beta2 }: Settings): Outlined =>
-  outlined(op, (steps, lr) => {
+  outlined(op, [beta1, beta2], (steps, lr) => {
+    // A parameter that has never moved uses neither, but findNonFinite would blame their infinities.
+    const taken = steps.maximum(1)
     // 1 - beta ** steps, in a form that is much the quicker in float64.
-    const shareOf = (beta: number): Tensor => steps.mul(Math.log(beta)).expm1().neg()
+    const shareOf = (beta: number): Tensor => taken.mul(Math.log(beta)).expm1().neg()
     return [lr.div(shareOf(beta1)), shareOf(beta2).rsqrt()]
   })
 
-const ruleFor = (op: string, { beta1, beta2, eps, weightDecay, decoupled }: Settings, index: number): Outlined =>
-  outlined(op, (parameter, grad, lastMean, lastMeanSquare, stepSizes, rootScales, lr) => {
+const ruleFor = (op: string, settings: Settings, index: number): Outlined =>
+  outlined(op, [settings, index], (parameter, grad, lastMean, lastMeanSquare, stepSizes, rootScales, lr) => {
+    const { beta1, beta2, eps, weightDecay, decoupled } = settings
     let value = widen(parameter)
     let gradient = widen(grad)
     const { dtype } = value

@@ -20,7 +20,7 @@ export interface SgdOptions {
 
 /** The parameter's next value, and with momentum the velocity's. */
 const ruleFor = ({ momentum, nesterov, weightDecay }: Required<Omit<SgdOptions, 'lr'>>): Outlined =>
-  outlined('sgd', (parameter, grad, lr, lastVelocity) => {
+  outlined('sgd', [momentum, nesterov, weightDecay], (parameter, grad, lr, lastVelocity) => {
     const value = widen(parameter)
     const moved = (direction: Tensor): Tensor => value.sub(direction.mul(lr.cast(value.dtype)))
     const gradient = weightDecay > 0 ? widen(grad).add(value.mul(weightDecay)) : widen(grad)

@@ -28,7 +28,7 @@ const TENSOR_FOLDER = new URL('.', import.meta.url).pathname
 const OWN_FOLDER = new URL('..', import.meta.url).pathname
 const STACK_FRAMES = 40
 
-function currentCall(): Call {
+function currentCall(op?: string): Call {
   const limit = Error.stackTraceLimit
   Error.stackTraceLimit = STACK_FRAMES
   const frames = (new Error().stack ?? '').split('\n').slice(1)
@@ -37,7 +37,7 @@ function currentCall(): Call {
   const entry = located[located.findIndex((frame) => !frame.includes(TENSOR_FOLDER)) - 1] ?? ''
   const caller = located.find((frame) => !frame.includes(OWN_FOLDER)) ?? ''
   return {
-    op: /(\w+)(?: \[as \w+\])? \(/.exec(entry)?.[1] ?? 'an op',
+    op: op ?? /(\w+)(?: \[as \w+\])? \(/.exec(entry)?.[1] ?? 'an op',
     where: caller.replace(/^\s*at (?:.*? \((.*)\)|(.*))$/, '$1$2'),
   }
 }
@@ -66,8 +66,8 @@ export function findNonFinite(fn: () => unknown): NonFiniteReport | null {
     latest = inherited[0] ?? own
     causes.set(x.node.base, latest)
   }
-  forwards.onResult = (result) => {
-    const call = currentCall()
+  forwards.onResult = (result, op) => {
+    const call = currentCall(op)
     calls.push({ ...call, tapesMade: tapesMade() })
     examine(result, { ...call, phase: 'forward', shape: result.shape })
   }

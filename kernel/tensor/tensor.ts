@@ -20,8 +20,8 @@ export type Operand = Tensor | number
 
 const MAX_INSPECTED = 64
 
-/** Told of each result, while a search for non-finite values is on. */
-export const watcher: { onResult: ((result: Variable) => void) | null } = { onResult: null }
+/** Told of each result, while a search for non-finite values is on. `op` is for one that the stack does not name. */
+export const watcher: { onResult: ((result: Variable, op?: string) => void) | null } = { onResult: null }
 
 let isExposing = true
 let peek: (value: Tensor) => Variable | null
