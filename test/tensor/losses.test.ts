@@ -49,6 +49,17 @@ describe.each(['float32', 'float64'] as const)('losses in %s', (dtype) => {
     expectNear(wb.nllLoss(logProbabilities, [0, 1, 1], { weight: constant([1, 3]) }), 14.5 / 7)
   })
 
+  test.each([Number.POSITIVE_INFINITY, Number.NaN])('a weight of %d for an unused class leaves NLL alone', (unused) => {
+    const weight = constant([unused, 1, 2])
+    const loss = (scores) => wb.nllLoss(scores, [2, -100, 1], { weight, reduction: 'sum' })
+    const gradient = [0, 0, -2, 0, 0, 0, 0, -1, 0]
+    expectNear(wb.grad(loss)(constant(Z)).flatten(), gradient)
+    // The square's gradient is 2 * loss * gradient, whose elements add up to -6 * loss.
+    const slopes = (scores) => wb.grad((inner) => loss(inner).square())(scores)
+    const second = wb.grad((scores) => slopes(scores).sum())(constant(Z))
+    expectNear(second.flatten(), [0, 0, 12, 0, 0, 0, 0, 6, 0])
+  })
+
   test('BCE with huge logits stays finite', () => {
     const logits = variable([-200, 200])
     const loss = wb.bceWithLogitsLoss(logits, constant([1, 0]), { posWeight: constant([3]), reduction: 'sum' })

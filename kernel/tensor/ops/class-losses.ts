@@ -63,10 +63,12 @@ export function negativeLikelihood(scores: Variable, labels: Labels, weight?: Va
   const { axis, given, classes, counts } = labels
   const picked = widen(gatherAlong(detach(scores), axis, classes))
   return withGradient(ifCounted(labels, weighted(labels, e.neg(picked))), [scores], (g) => {
-    // Each element's own class weight, since looking up each row's would take a kernel of its own.
-    const pull = weight ? e.mul(e.neg(g), alongClasses(weight, scores, axis)) : e.neg(g)
     const countedClasses = counts ? e.where(counts, cast(given, promote(given.dtype, 'int32')), -1) : classes
-    return e.where(isLabel(scores, axis, countedClasses), pull, 0)
+    const isTarget = isLabel(scores, axis, countedClasses)
+    // Each element's own class weight, since looking up each row's would take a kernel of its own. The other classes'
+    // are masked, or an infinite one would make every second derivative NaN.
+    const pull = weight ? e.mul(e.neg(g), e.where(isTarget, alongClasses(weight, scores, axis), 0)) : e.neg(g)
+    return e.where(isTarget, pull, 0)
   })
 }
 
