@@ -76,6 +76,17 @@ test('the kernel that collects results compiles', () => {
 })
 
 describe.each([75, 90])('sm_%i', (capability) => {
+  test.each([2048, 4096, 16_384, 131_072])('batches of over %i rows, up to twice that, share their code', (least) => {
+    const { sources, stepsOf, stored, parameter } = dryGpu(capability)
+    const sourcesAfter = (rows) => {
+      stepsOf(() => stored([rows]).softmax())
+      stepsOf(() => wb.crossEntropy(parameter([rows, 100]), stored([rows], 'int32')).backward())
+      return sources.size
+    }
+    const first = sourcesAfter(least + 4)
+    for (let eighths = 9; eighths <= 16; eighths++) expect(sourcesAfter((least * eighths) / 8)).toBe(first)
+  })
+
   test.each(Object.keys(FAMILIES))('compiles %s', (family) => {
     const gpu = dryGpu(capability)
     gpu.stepsOf(() => FAMILIES[family](gpu))

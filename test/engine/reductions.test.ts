@@ -76,3 +76,10 @@ test.each([10, 1000, 131_072])('a softmax over %i loses no small term beside a l
     .max(1)
   expectClose(largest, new Array(2).fill(1 / (1 + (length - 1) * Math.exp(-17))), 3e-7)
 })
+
+test.each([2052, 4099, 17_000, 70_001])('a softmax over a whole tensor of %i matches plain loops', (length) => {
+  const values = valuesOf(length, length)
+  const total = sum([...values].map(Math.exp))
+  const expected = [...values].map((value) => Math.exp(value) / total)
+  expectClose(wb.tensor(values, { dtype: 'float32' }).softmax(), expected, 2e-6)
+})

@@ -126,8 +126,10 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
   const { grid, block, parts, segment, cluster } = geometry
   const [lanes, rows] = block
   const threads = Math.max(BLOCK_THREADS, lanes)
-  const rowPacks = ceilDiv(segment, lanes * PACK)
-  const isUnaligned = outer > 1 && length % PACK !== 0
+  // A whole tensor's length changes with the batch size, so its code serves all lengths up to a power of two.
+  const isLone = outer === 1
+  const rowPacks = isLone ? powerOfTwoAtLeast(segment / (lanes * PACK)) : ceilDiv(segment, lanes * PACK)
+  const isUnaligned = !isLone && length % PACK !== 0
   // Small elements stay packed only in aligned rows.
   const heldBytes = rowPacks * inputBytesPerPack(kernel, isUnaligned ? 4 : 1)
   const fits =
@@ -138,9 +140,8 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
     lanes,
     packs: held ? rowPacks : packsInFlight(kernel, BYTES_IN_FLIGHT, 8),
     held,
-    whole: held ? Math.floor((length - (parts - 1) * segment) / (lanes * PACK)) : 0,
-    // A whole tensor's length changes with the batch size, which must not cost a compile.
-    ragged: length % PACK !== 0 || (outer === 1 && !held),
+    whole: held && !isLone ? Math.floor((length - (parts - 1) * segment) / (lanes * PACK)) : 0,
+    ragged: length % PACK !== 0 || (isLone && !held),
     deals: wastesSectors && (held || lanes >= WARP),
     cluster,
     cut: parts > cluster,
