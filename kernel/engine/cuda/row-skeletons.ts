@@ -149,7 +149,8 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
   const constants = Object.entries(form).map(([name, value]) => `${name} = ${value}`)
   const blockBytes = (rows * segment * inputBytesPerPack(kernel)) / PACK
   const blocksAhead = blockBytes && Math.round((target.multiprocessors * PREFETCH_BYTES_AHEAD) / blockBytes)
-  const resident = held && rowPacks > LONG_ROW_PACKS ? residentBlocks(kernel, threads, heldBytes) : undefined
+  const competes = held && !isLone && rowPacks > LONG_ROW_PACKS
+  const resident = competes ? residentBlocks(kernel, threads, heldBytes) : undefined
   return {
     header: 'rows.h',
     declaration: `struct RowForm { static constexpr int ${constants.join(', ')}; };`,
