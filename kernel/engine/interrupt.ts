@@ -29,6 +29,13 @@ export function requestInterrupt(state: Int32Array): 'terminate' | 'deferred' {
   }
 }
 
+/** Takes a request back. Only the main thread may, from between two of its instructions. */
+export function withdrawInterrupt(): void {
+  Atomics.compareExchange(interruptState, 0, ASKED, BUSY)
+  Atomics.compareExchange(interruptState, 0, TERMINATING, IDLE)
+  Atomics.notify(interruptState, 0)
+}
+
 /** Registers a mode, such as noGrad, whose own `finally` a termination may skip. */
 export function onInterrupt(reset: () => void): void {
   resets.push(reset)
@@ -42,9 +49,8 @@ export function resetAfterInterrupt(): void {
 
 /** Runs `work` with termination held off. */
 export function uninterrupted<T>(work: () => T): T {
-  if (depth === 0 && Atomics.compareExchange(interruptState, 0, IDLE, BUSY) === TERMINATING) {
-    Atomics.wait(interruptState, 0, TERMINATING, TERMINATION_WAIT_MS)
-    throw new InterruptError()
+  while (depth === 0 && Atomics.compareExchange(interruptState, 0, IDLE, BUSY) === TERMINATING) {
+    if (Atomics.wait(interruptState, 0, TERMINATING, TERMINATION_WAIT_MS) === 'timed-out') throw new InterruptError()
   }
   depth++
   let result: T
