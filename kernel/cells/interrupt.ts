@@ -1,7 +1,7 @@
 // The main thread's half of an interrupt. `Interrupter` calls into it through the inspector, between two
 // instructions of whatever is running.
 import { createRequire } from 'node:module'
-import { interruptState, requestInterrupt, resetAfterInterrupt } from '../engine/interrupt.js'
+import { interruptState, requestInterrupt, resetAfterInterrupt, withdrawInterrupt } from '../engine/interrupt.js'
 import { executingRun, type Run } from './run.js'
 
 export const INTERRUPT_HOOK = 'warpbook.interrupt'
@@ -67,7 +67,6 @@ function watchEventLoop(): Look {
   const started = { hasTurned: false }
   setImmediate(() => {
     started.hasTurned = true
-    resetAfterInterrupt()
   })
   return started
 }
@@ -75,28 +74,29 @@ function watchEventLoop(): Look {
 /** Returns whether the interrupt is done with. If not, it has to be asked for again. */
 function onInterrupt(): boolean {
   const target = foreground
-  const isDeferred = isHeldOff || requestInterrupt(interruptState) === 'deferred'
   const lastLook = look
   look = undefined
-  let executing = executingRun()
+  const executing = executingRun()
   if (target) target.run.interrupted = true
-  if (executing && !executing.interrupted && !isDeferred) {
-    // An earlier cell's callback may only be passing. It is stopped if the event loop has not turned by the next try.
+  // An earlier cell's callback may only be passing. It is stopped if the event loop has not turned by the next try.
+  const isSpared = executing?.interrupted === false && lastLook?.hasTurned !== false
+  if (isSpared) {
+    withdrawInterrupt()
     if (!lastLook) {
       look = watchEventLoop()
       return false
     }
-    if (lastLook.hasTurned) executing = undefined
+  } else {
+    if (executing) executing.interrupted = true
+    if (isHeldOff || requestInterrupt(interruptState) === 'deferred') return false
   }
-  if (executing) executing.interrupted = true
-  if (isDeferred) return false
 
   const error = new Interrupted()
   setImmediate(() => {
     resetAfterInterrupt()
     target?.stop(error)
   })
-  if (executing) terminateRunningCode(error)
+  if (executing && !isSpared) terminateRunningCode(error)
   return true
 }
 

@@ -76,23 +76,29 @@ test("an idle kernel ignores an interrupt, and earlier cells' timers outlive a l
   ).toBe("'ticks'")
 })
 
-test("an interrupt spares an earlier cell's timer that happens to be running", async () => {
-  await kernel.value(
-    'let beats = 0; const beater = setInterval(() => { beats++; for (const end = performance.now() + 1; performance.now() < end; ); })',
-  )
-  for (let round = 0; round < 5; round++) {
-    await kernel.interrupt()
-    expect(await kernel.value('const from = beats; await nap(5); await nap(5); beats > from')).toBe('true')
-  }
-  await kernel.value('clearInterval(beater)')
-})
+test.each(['', 'wb.ones([4]).sum().item()'])(
+  "an interrupt spares an earlier cell's running timer: %s",
+  async (work) => {
+    await kernel.value(
+      `${work}; let beats = 0; const beater = setInterval(() => { for (const end = performance.now() + 1; performance.now() < end; ); ${work}; beats++ })`,
+    )
+    for (let round = 0; round < 5; round++) {
+      await kernel.interrupt()
+      expect(await kernel.value('const from = beats; await nap(5); await nap(5); beats > from')).toBe('true')
+    }
+    await kernel.value('clearInterval(beater)')
+  },
+)
 
-test('a loop left behind by a finished cell can be stopped', async () => {
-  const { id } = await kernel.run('setTimeout(() => { go(); for (;;); }, 200); 0')
-  await kernel.printed(id, 'go')
-  await kernel.interrupt()
-  expect(await kernel.value('1')).toBe('1')
-})
+test.each(['', 'wb.randn([200, 200]).exp().sum().item()'])(
+  'a loop left behind by a finished cell can be stopped: %s',
+  async (work) => {
+    const { id } = await kernel.run(`setTimeout(() => { go(); for (;;) { ${work} } }, 200); 0`)
+    await kernel.printed(id, 'go')
+    await kernel.interrupt()
+    expect(await kernel.value('1')).toBe('1')
+  },
+)
 
 test('interrupts at any moment leave every request answered', async () => {
   for (let round = 0; round < 30; round++) {
