@@ -139,7 +139,8 @@ export class Compiler {
     const { text, sourceMap } = isPlain
       ? { text: typescript.text, sourceMap: undefined }
       : this.program.transpile(typescript.text)
-    const file = text === cell.code ? cell.file : this.program.parse(text, 'js')
+    // Parsed as JavaScript, a comment such as `@typedef` would become a statement.
+    const file = text === cell.code ? cell.file : this.program.parse(text, 'ts')
     const vars = cell.declared.filter(({ form, ambient }) => form.endsWith('var') && !ambient).map(({ name }) => name)
     const globalOf = (name: string): string => this.globalOf(name, cell.declared)
     const own = new Set(cell.declared.map(({ name }) => name))

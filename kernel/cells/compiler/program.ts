@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { isIdentifier, type SourceFile } from 'typescript/ast'
+import { isExportDeclaration, isIdentifier, type SourceFile } from 'typescript/ast'
 import type { RawCompilerOptions } from 'typescript/proto'
 import {
   API,
@@ -137,7 +137,7 @@ export class CellProgram {
   }
 
   /** Parses `text` alone. The tree has no symbols or types. */
-  parse(text: string, extension: 'ts' | 'd.ts' | 'js'): SourceFile {
+  parse(text: string, extension: 'ts' | 'd.ts'): SourceFile {
     const parseWith = (ending: string): SourceFile => {
       const path = join(this.directory, `__parsed.${extension}`)
       const lease = this.api.createSourceFile(path, maskEarlyNumbers(text) + ending)
@@ -148,8 +148,10 @@ export class CellProgram {
     // Only in a module does `await (x)` or `await [x][0]` wait, and only an import or an export makes one.
     if (!text.includes('await') || !someNode(file, (node) => isIdentifier(node) && node.text === 'await')) return file
     const module = parseWith('\nexport {}')
-    if (hasParseErrors(module)) return file
-    const statements = [...module.statements].filter(({ end }) => end <= text.length)
+    const statements = [...module.statements]
+    const added = statements.pop()
+    // Unfinished text, such as `if (x)`, takes the export for its own end.
+    if (hasParseErrors(module) || !added || !isExportDeclaration(added) || added.modifiers) return file
     return Object.defineProperty(module, 'statements', { value: statements, configurable: true })
   }
 
