@@ -97,6 +97,8 @@ function onInterrupt(): boolean {
     target?.stop(error)
   })
   if (executing && !isSpared) terminateRunningCode(error)
+  // Tensor work that comes before the reset would wait for a termination.
+  else withdrawInterrupt()
   return true
 }
 
