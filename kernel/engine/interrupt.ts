@@ -14,7 +14,7 @@ export class InterruptError extends Error {
   }
 }
 
-/** Hand this to the thread that will call `requestInterrupt`. */
+/** What `requestInterrupt` is given. It is shared memory so that tensor work can wait on it. */
 export const interruptState: Int32Array = new Int32Array(new SharedArrayBuffer(4))
 
 const resets: Array<() => void> = []

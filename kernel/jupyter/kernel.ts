@@ -1,6 +1,5 @@
 import { MessageChannel, Worker } from 'node:worker_threads'
 import { CompilerClient } from '../cells/compiler-client.js'
-import { interruptState } from '../engine/interrupt.js'
 import { readConnection } from './connection.js'
 import { keepLog, redirectOutputToPipes } from './output-pipes.js'
 import { endOtherProcesses } from './processes.js'
@@ -26,7 +25,7 @@ export async function startKernel(connectionFile: string): Promise<void> {
 
   const { port1, port2 } = new MessageChannel()
   const signal = newSignal()
-  const workerData: SocketThreadSettings = { connection, interruptState, outputPipes, input: { port: port2, signal } }
+  const workerData: SocketThreadSettings = { connection, outputPipes, input: { port: port2, signal } }
   const socketThread = new Worker(new URL('./socket-thread.js', import.meta.url), { workerData, transferList: [port2] })
   const line: SocketLine = { post: (message) => socketThread.postMessage(message), input: { port: port1, signal } }
   // The compiler's start is the longest, so the rest of the kernel loads while that is under way.

@@ -217,7 +217,7 @@ export class Server {
   private async interruptUntilDone(job: Job | undefined): Promise<void> {
     const { interruptMainThread } = await import('../cells/interrupter.js')
     for (;;) {
-      const answer = interruptMainThread(this.settings.interruptState)
+      const answer = interruptMainThread()
       // The main thread may be waiting for one of them, and only then can it answer.
       if (job) interruptChildProcesses()
       const isStopped = await answer

@@ -6,7 +6,6 @@ import type { Content, Header, Outgoing } from './wire.js'
 
 export interface SocketThreadSettings {
   connection: Connection
-  interruptState: Int32Array
   /** The reading ends of the pipes that stand in for the process's own stdout and stderr. */
   outputPipes: Record<StreamName, number>
   /** `InputAnswer`s arrive on `port`, and `signal` wakes the main thread for each. */

@@ -100,6 +100,18 @@ test.each(['', 'wb.randn([200, 200]).exp().sum().item()'])(
   },
 )
 
+test("an interrupt spares an earlier cell's async loop of tensor work", async () => {
+  const { id } = await kernel.run(
+    'let isOn = true; const turns = (async () => { while (isOn) { wb.ones([4]).sum().item(); await new Promise((go) => setImmediate(go)) } return "ended" })()',
+  )
+  for (let round = 0; round < 10; round++) {
+    await kernel.interrupt()
+    await kernel.value('await nap()')
+  }
+  expect(await kernel.value('isOn = false; await turns')).toBe("'ended'")
+  expect(kernel.text(id, 'stderr')).toBe('')
+})
+
 test('interrupts at any moment leave every request answered', async () => {
   for (let round = 0; round < 30; round++) {
     const id = kernel.submit(`const round${round % 3} = ${round}; await nap(${round % 4}); console.log(1)`)
