@@ -169,8 +169,9 @@ export class Device {
   }
 
   private cached(hash: number): Planned | undefined {
-    const planned = this.plans.get(hash)
-    return planned && matchesDescription(planned.description) ? planned : undefined
+    // A wrong guess must not count as a use.
+    const planned = this.plans.peek(hash)
+    return planned && matchesDescription(planned.description) ? this.plans.get(hash) : undefined
   }
 
   private planAnew(structure: Structure, hash: number): Planned {
