@@ -8,6 +8,8 @@ const NEGLIGIBLE_BYTES = 4096
 
 export const isPending = (node: Node): boolean => node.storage === null && node.size > 0
 
+const baseOf = (node: Node): Node => node.base
+
 function markPending(stack: Node[], mark: number): void {
   for (const root of stack) root.mark = mark
   for (let node = stack.pop(); node; node = stack.pop()) {
@@ -73,7 +75,8 @@ export class Backlog {
     this.abandon()
 
     const mark = newMark()
-    let batch = requested.filter(isPending)
+    let batch = requested.map(baseOf)
+    if (!batch.every(isPending)) batch = batch.filter(isPending)
     const batches = [batch]
     if (results.length <= 1 && results[0] === batch[0]) return batches
     markPending(batch.slice(), mark)

@@ -26,6 +26,7 @@ interface Planned {
   next: number
 }
 
+const isUnstored = (node: Node): boolean => node.storage === null
 const hasPendingBase = (node: Node): boolean => isPending(node.base)
 
 export class Device {
@@ -65,14 +66,7 @@ export class Device {
   /** Starts computing `requested`, and with it every pending result that nothing has consumed. */
   flush(requested: readonly Node[]): void {
     if (this.backlog.isClear && !requested.some(hasPendingBase)) return
-    uninterrupted(() => {
-      const checks = this.backlog.takeChecks()
-      const batches = this.backlog.drain(
-        requested.map((node) => node.base),
-        this.memory.slack,
-      )
-      for (let batch = batches.pop(); batch; batch = batches.pop()) this.run(batch, batches.length ? NONE : checks)
-    })
+    uninterrupted(() => this.runBacklog(requested))
   }
 
   synchronize(): void {
@@ -133,7 +127,7 @@ export class Device {
     for (const node of nodes) this.faults.review(node)
     const sources = nodes.map(readable)
     uninterrupted(() => {
-      this.flush(sources)
+      this.runBacklog(sources)
       const addresses = sources.map((source) => source.address + byteOffset)
       // Reading waits for all of it, and reports a crash.
       if (targets.some((target) => target.length > 0)) this.isBusy = false
@@ -146,8 +140,14 @@ export class Device {
     uninterrupted(() => this.run([node.base], NONE))
   }
 
+  private runBacklog(requested: readonly Node[]): void {
+    const checks = this.backlog.takeChecks()
+    const batches = this.backlog.drain(requested, this.memory.slack)
+    for (let batch = batches.pop(); batch; batch = batches.pop()) this.run(batch, batches.length ? NONE : checks)
+  }
+
   private run(wanted: readonly Node[], checks: readonly Node[]): void {
-    const pending = wanted.filter((node) => node.storage === null)
+    const pending = wanted.every(isUnstored) ? wanted : wanted.filter(isUnstored)
     const unchecked = checks.length === 0 ? checks : checks.filter((node) => node.check?.state === 'waiting')
     if (pending.length + unchecked.length === 0) return
     const structure = structureOf(pending, unchecked)

@@ -9,7 +9,9 @@ let cpu: Device | undefined
 let gpu: Device | undefined
 let preferred: Device | undefined
 
-export const openDevices = (): Device[] => [gpu, cpu].filter((device) => device !== undefined)
+const opened: Device[] = []
+
+export const openDevices = (): readonly Device[] => opened
 
 // The next cell must not have to compute what an interrupted one left pending.
 onInterrupt(() => {
@@ -22,7 +24,8 @@ onInterrupt(() => {
 
 // A bad label must not go unreported just because the script ended without reading anything, and the driver must
 // not be torn down under the thread that launches kernels.
-function reportAtExit(device: Device): Device {
+function register(device: Device): Device {
+  opened.push(device)
   process.once('exit', () => {
     try {
       if (device.faults.unconfirmed > 0) device.synchronize()
@@ -39,12 +42,12 @@ const configuredOrdinal = (): string | undefined => /^cuda:(\d+)$/.exec(process.
 
 export function deviceNamed(name: string): Device {
   if (name === 'cpu') {
-    cpu ??= reportAtExit(new Device(openCpu()))
+    cpu ??= register(new Device(openCpu()))
     return cpu
   }
   const match = /^cuda(?::(\d+))?$/.exec(name)
   if (!match) throw new RangeError(`a device is 'cpu', 'cuda' or 'cuda:N', not '${String(name)}'`)
-  gpu ??= reportAtExit(new Device(openCuda(Number(match[1] ?? configuredOrdinal() ?? 0))))
+  gpu ??= register(new Device(openCuda(Number(match[1] ?? configuredOrdinal() ?? 0))))
   if (match[1] !== undefined && gpu.name !== `cuda:${Number(match[1])}`)
     throw new RangeError(`one process uses one GPU: this one has ${gpu.name}, so it cannot use ${name}`)
   return gpu

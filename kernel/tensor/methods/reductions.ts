@@ -3,7 +3,7 @@ import { reshape } from '../ops/basic.js'
 import { bincount } from '../ops/indexing.js'
 import * as order from '../ops/order.js'
 import * as r from '../ops/reductions.js'
-import { type Axes, axesOf, axisOf, requireInteger, requireNumber, show } from '../shape.js'
+import { type Axes, axesOf, axisOf, requireInteger, requireNumber, SCALAR, show } from '../shape.js'
 import { type Tensor, variableOf, wrap } from '../tensor.js'
 import type { Variable } from '../variable.js'
 
@@ -42,14 +42,9 @@ export function reduced(
   const { keepDims } = optionsOf(op, options, KEEP_DIMS)
   const result = reduction(x, axes)
   const added = result.shape.length - x.shape.length
-  return wrap(
-    keepDims
-      ? result
-      : reshape(
-          result,
-          result.shape.filter((_, other) => !axes.includes(other - added)),
-        ),
-  )
+  if (keepDims) return wrap(result)
+  const isKept = (_: number, other: number): boolean => !axes.includes(other - added)
+  return wrap(reshape(result, axes.length === result.shape.length ? SCALAR : result.shape.filter(isKept)))
 }
 
 function spread(op: 'var' | 'std', tensor: Tensor, axis: Axes | undefined, options: SpreadOptions | undefined): Tensor {
