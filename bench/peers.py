@@ -24,7 +24,7 @@ def microseconds(run, wait, batches=7):
 
     seconds_for(2)
     calls = 1
-    while seconds_for(calls) < BATCH_SECONDS:
+    while seconds_for(calls) < BATCH_SECONDS or seconds_for(calls) < BATCH_SECONDS:
         calls *= 2
     return statistics.median(1e6 * seconds_for(calls) / calls for _ in range(batches))
 

@@ -139,7 +139,8 @@ export function timeit(fn: () => unknown, options?: { batches?: number }): Timin
   // The first two calls may each compile.
   millisecondsFor(2)
   let calls = 1
-  while (millisecondsFor(calls) < BATCH_MILLISECONDS) calls *= 2
+  // So may a later one, and a single slow batch must not pass for a full one.
+  while (millisecondsFor(calls) < BATCH_MILLISECONDS || millisecondsFor(calls) < BATCH_MILLISECONDS) calls *= 2
   const times = Array.from({ length: batches }, () => (1000 * millisecondsFor(calls)) / calls).sort((a, b) => a - b)
   return { median: times[batches >> 1], min: times[0], max: times[batches - 1], calls }
 }

@@ -21,7 +21,7 @@ import { postedStore, programOf } from './source.js'
 /** The side of InTiles in cuda/map.h. */
 const TILE = 32
 /** A thread with at most this many packs of a column spends more time starting than loading. */
-const BRIEF_RUN = 6
+const BRIEF_RUN = 8
 /** The most that a reducer's state takes, users' own included. */
 export const STATE_BYTES = 32
 
