@@ -11,9 +11,9 @@ add_compile_options(-O3 -Wall -ffp-contract=off -fno-math-errno -fno-trapping-ma
 include_directories(cuda)
 
 add_library(warpbook SHARED
-  native/addon.cc native/blas.cc native/cublas.cc native/driver.cc native/handles.cc native/memory.cc
-  native/nvrtc.cc native/cpu/bulk.cc native/cpu/program.cc native/cpu/scan.cc native/cpu/scatter.cc native/cpu/sort.cc
-  native/cpu/threads.cc ${CMAKE_JS_SRC})
+  native/addon.cc native/blas.cc native/cublas.cc native/driver.cc native/handles.cc native/launches.cc
+  native/memory.cc native/nvrtc.cc native/cpu/bulk.cc native/cpu/program.cc native/cpu/scan.cc native/cpu/scatter.cc
+  native/cpu/sort.cc native/cpu/threads.cc ${CMAKE_JS_SRC})
 set_target_properties(warpbook PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(warpbook PRIVATE ${CMAKE_JS_INC})
 target_compile_definitions(warpbook PRIVATE NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL)

@@ -4,6 +4,7 @@
 static Napi::Object initialise(Napi::Env, Napi::Object exports) {
   wb::exposeMemory(exports);
   wb::exposeDriver(exports);
+  wb::exposeLaunches(exports);
   wb::exposeNvrtc(exports);
   wb::exposeCublas(exports);
   wb::exposeBlas(exports);

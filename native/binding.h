@@ -82,6 +82,7 @@ void enqueue(std::function<void(void* stream)> launch);
 
 void exposeMemory(Napi::Object exports);
 void exposeDriver(Napi::Object exports);
+void exposeLaunches(Napi::Object exports);
 void exposeNvrtc(Napi::Object exports);
 void exposeCublas(Napi::Object exports);
 void exposeBlas(Napi::Object exports);

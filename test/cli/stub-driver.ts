@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { root } from '../kernel/client.js'
 
-const BINDINGS = ['native/driver.cc', 'native/nvrtc.cc'].map((path) => join(root, path))
+const BINDINGS = ['native/driver.h', 'native/nvrtc.cc'].map((path) => join(root, path))
 const DRIVER = 'libcuda.so.1'
 
 /** The offline archive has no C++ sources, and its host may have no compiler. */

@@ -3,7 +3,7 @@ import type { Addon } from '../native.js'
 import type { FixedBuffer, Launch } from './commands.js'
 import type { Mailbox } from './mailbox.js'
 
-/** The size of Launch in native/driver.cc. */
+/** The size of Launch in native/launches.cc. */
 const HEADER_BYTES = 40
 const TWO_TO_32 = 2 ** 32
 
