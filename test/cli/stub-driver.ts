@@ -11,7 +11,7 @@ const DRIVER = 'libcuda.so.1'
 export const canBuildStub = existsSync(BINDINGS[0]) && spawnSync('cc', ['--version']).status === 0
 
 /** Gives the environment in which a process finds it, and the real libraries named in STUB_MISSING are hidden. */
-export function buildStubDriver(folder) {
+export function buildStubDriver(folder, { withNvrtc = true } = {}) {
   const source = readFileSync(new URL('stub-driver.c', import.meta.url), 'utf8')
   const wanted = BINDINGS.flatMap((path) =>
     readFileSync(path, 'utf8').match(/(?<=X\()cu\w+|(?<=bind\(\w+, ")nvrtc\w+/g),
@@ -20,7 +20,8 @@ export function buildStubDriver(folder) {
   mkdirSync(folder, { recursive: true })
   const input = [source, ...idle].join('\n')
   execFileSync('cc', ['-shared', '-fPIC', '-x', 'c', '-', '-o', join(folder, DRIVER), '-ldl'], { input })
-  for (const name of ['libnvrtc.so.13', 'libnvrtc-builtins.so.13.0']) symlinkSync(DRIVER, join(folder, name))
+  if (withNvrtc)
+    for (const name of ['libnvrtc.so.13', 'libnvrtc-builtins.so.13.0']) symlinkSync(DRIVER, join(folder, name))
   return {
     WARPBOOK_LIBRARY_PATH: folder,
     WARPBOOK_CACHE_DIR: join(folder, 'cache'),

@@ -36,7 +36,8 @@ test('its types check, and its vitest helper runs a notebook', async () => {
 })
 
 test('with only a driver, install fetches NVRTC and cuBLAS', async () => {
-  const driver = { WARPBOOK_LIBRARY_PATH: buildStubDriver(join(folder, 'driver')), WARPBOOK_DEVICE: '' }
+  const { WARPBOOK_LIBRARY_PATH } = buildStubDriver(join(folder, 'driver'), { withNvrtc: false })
+  const driver = { WARPBOOK_LIBRARY_PATH, WARPBOOK_DEVICE: '' }
   expect(await attempt('npx', ['warpbook', 'install'], driver)).toMatchObject({ status: 0 })
   expect((await attempt('npx', ['warpbook', 'doctor'], driver)).output).toMatch(/ok +NVRTC/)
   // cuBLAS starts only on a real GPU, so this shows just that it is there and loads.
