@@ -2,26 +2,16 @@
 import { product } from '../../engine/arithmetic.js'
 import * as build from '../../engine/build.js'
 import { isFloat, isHalf } from '../../engine/dtype.js'
-import { layoutOf } from '../../engine/layout.js'
 import { promote } from '../promotion.js'
 import { broadcastShapes, showShape, sizeOf } from '../shape.js'
 import { commonDevice, record, type Variable } from '../variable.js'
 import { broadcastTo, cast, reshape, widen } from './basic.js'
 import * as e from './elementwise.js'
 import { sum } from './reductions.js'
+import { transpose } from './views.js'
 
 /** BLAS counts in 32 bits. */
 const MAX_SIDE = 2 ** 31 - 1
-
-/** With its last two axes swapped. */
-function transposed(x: Variable): Variable {
-  const { shape, size } = x
-  const rows = shape[shape.length - 2]
-  const columns = shape[shape.length - 1]
-  const batch = shape.length === 3 ? shape[0] : 1
-  const node = build.view(x.node, size, layoutOf([batch, columns, rows], [rows * columns, 1, columns]))
-  return record(node, shape.length === 3 ? [batch, columns, rows] : [columns, rows], [x], transposed)
-}
 
 /** [batch, rows, depth] times [batch, depth, columns], in one dtype. Both may leave the batch out. */
 function batched(left: Variable, right: Variable, tf32: boolean): Variable {
@@ -42,7 +32,7 @@ function batched(left: Variable, right: Variable, tf32: boolean): Variable {
   if (isHalf(dtype) && !device.backend.multipliesHalves) return cast(batched(widen(left), widen(right), false), dtype)
   const node = build.product(left.node, right.node, { batch, rows, depth, columns }, tf32)
   return record(node, shape, [left, right], (g, position) =>
-    position === 0 ? batched(g, transposed(right), tf32) : batched(transposed(left), g, tf32),
+    position === 0 ? batched(g, transpose(right), tf32) : batched(transpose(left), g, tf32),
   )
 }
 

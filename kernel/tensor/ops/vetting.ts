@@ -6,12 +6,10 @@ import type { Node } from '../../engine/graph.js'
 import type { Storage } from '../../engine/memory.js'
 import { Variable } from '../variable.js'
 import { cast } from './basic.js'
-import { reduce, reducerNamed } from './reduce.js'
+import { all } from './reductions.js'
 
 /** Vetting waits for the device, which is not worth it for a few uses. */
 const CHECKS_BEFORE_VETTING = 16
-
-const ALL = reducerNamed('min')
 
 /** For each rule: how many checks there have been, or whether all elements pass. */
 const records = new WeakMap<Storage, Map<string, number | boolean>>()
@@ -25,7 +23,7 @@ function allPass({ device, dtype, size }: Node, storage: Storage, passes: (x: Va
   // A node may show its storage from some way in.
   const whole = new Variable(build.data(device, dtype, size, storage), [size])
   const verdict = new Uint8Array(1)
-  device.read([reduce('all', ALL, passes(cast(whole, 'int64')), [0]).node], [verdict])
+  device.read([all(passes(cast(whole, 'int64')), [0]).node], [verdict])
   return verdict[0] !== 0
 }
 
