@@ -5,6 +5,8 @@ const NEEDS_PYTHON = ['test/**/*.{jupyter,python}.test.ts', 'test/browser/**/*.t
 export default defineConfig({
   test: {
     pool: 'forks',
+    // Left to itself, a GPU would run most tests on the interpreter alone.
+    env: { WARPBOOK_GPU_KERNELS: process.env.WARPBOOK_GPU_KERNELS ?? 'compiled' },
     // The limits only catch hangs: speed is judged by the benchmarks.
     testTimeout: 180_000,
     hookTimeout: 180_000,

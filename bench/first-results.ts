@@ -1,6 +1,6 @@
-// Times what a user waits for once: starting a process, compiling a kernel, and loading one from the disk cache.
+// Times what a user waits for once: starting a process, a kernel that is new, and one that is in the disk cache.
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, rmSync } from 'node:fs'
+import { cpSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 
@@ -10,44 +10,62 @@ const IMPORT = `import * as wb from '${import.meta.resolve('warpbook')}'`
 const withGradient = (loss: string): string => `{ x.zeroGrad(); const loss = ${loss}; loss.backward(); loss.item() }`
 const CROSS_ENTROPY = withGradient('wb.crossEntropy(x, labels)')
 
-/** What runs before the clock starts, and what is timed. */
-const FIRST_CALLS: Record<string, [before: string, call: string]> = {
-  'A new elementwise chain': ['', 'x.sigmoid().mul(x).data()'],
-  'A new reduction': ['', 'x.norm(3).item()'],
-  'A new loss with its gradient': ['', CROSS_ENTROPY],
-  'The same after another loss': [withGradient('wb.nllLoss(x, labels)'), CROSS_ENTROPY],
+interface FirstCall {
+  readonly shape?: readonly number[]
+  /** Runs before the clock starts. */
+  readonly before?: string
+  readonly call: string
+}
+
+const FIRST_CALLS: Record<string, FirstCall> = {
+  'An elementwise chain': { call: 'x.sigmoid().mul(x).data()' },
+  'A reduction': { call: 'x.norm(3).item()' },
+  'A loss with its gradient': { call: CROSS_ENTROPY },
+  'The same after another loss': { before: withGradient('wb.nllLoss(x, labels)'), call: CROSS_ENTROPY },
+  'A reduction, 4096×32768': { shape: [4096, 32768], call: 'x.norm(3).item()' },
+  'A loss with its gradient, 4096×32768': { shape: [4096, 32768], call: CROSS_ENTROPY },
 }
 
 const median = (run: () => number): number => Array.from({ length: RUNS }, run).sort((a, b) => a - b)[RUNS >> 1]
 
-function runScript(body: string, cache: string): string {
-  const env = { ...process.env, WARPBOOK_CACHE_DIR: cache }
-  return execFileSync(process.execPath, ['--input-type=module', '-e', `${IMPORT}\n${body}`], { env, encoding: 'utf8' })
+function runScript(body: string, cache: string, kernels = ''): number {
+  const env = { ...process.env, WARPBOOK_CACHE_DIR: cache, WARPBOOK_GPU_KERNELS: kernels }
+  const args = ['--input-type=module', '-e', `${IMPORT}\n${body}`]
+  return Number(execFileSync(process.execPath, args, { env, encoding: 'utf8' }))
 }
 
 /** The device is open and NVRTC loaded before the clock starts, as they are after a notebook's first cell. */
-const timed = ([before, call]: [string, string]): string => `
-  const x = wb.randn([256, 1000], { requiresGrad: true }), labels = wb.randint(0, 1000, [256])
+const timed = ({ shape: [rows, classes] = [256, 1000], before = '', call }: FirstCall): string => `
+  const x = wb.randn([${rows}, ${classes}], { requiresGrad: true }), labels = wb.randint(0, ${classes}, [${rows}])
   wb.eval(x, labels)
   labels.max().item()
   ${before}
+  wb.synchronize()
   const start = performance.now()
   ${call}
   console.log(performance.now() - start)`
 
+const FROM_START = 'wb.ones([1024]).sum().item(); console.log(performance.now())'
+
 const root = mkdtempSync(join(tmpdir(), 'warpbook-bench-'))
 try {
-  const warm = join(root, 'warm')
-  console.log('| First result | Compiling, ms | From the disk cache, ms |\n| --- | ---: | ---: |')
-  for (const [name, call] of Object.entries(FIRST_CALLS)) {
-    const cold = median(() => Number(runScript(timed(call), mkdtempSync(join(root, 'cold-')))))
-    runScript(timed(call), warm)
-    console.log(`| ${name} | ${cold.toFixed(0)} | ${median(() => Number(runScript(timed(call), warm))).toFixed(1)} |`)
+  const [warm, interpreterOnly] = ['warm', 'interpreter'].map((name) => join(root, name))
+  runScript(FROM_START, interpreterOnly, 'interpreted')
+  const emptyCache = (): string => mkdtempSync(join(root, 'cache-'))
+  const usedCache = (): string => {
+    const cache = emptyCache()
+    cpSync(interpreterOnly, cache, { recursive: true })
+    return cache
   }
-  const fromStart = (cache: string): number =>
-    Number(runScript('wb.ones([1024]).sum().item(); console.log(performance.now())', cache))
-  const cold = fromStart(warm)
-  console.log(`| From process start | ${cold.toFixed(0)} | ${median(() => fromStart(warm)).toFixed(0)} |`)
+  console.log('| First result, ms | New | From the disk cache | With an empty cache |\n| --- | ---: | ---: | ---: |')
+  const scripts = Object.entries(FIRST_CALLS).map(([name, call]) => [name, timed(call)])
+  for (const [name, script] of [...scripts, ['From process start', FROM_START]]) {
+    runScript(script, warm, 'compiled')
+    const times = [usedCache, () => warm].map((cacheOf) => median(() => runScript(script, cacheOf())))
+    console.log(
+      `| ${name} | ${[...times, runScript(script, emptyCache())].map((time) => time.toFixed(1)).join(' | ')} |`,
+    )
+  }
 } finally {
   rmSync(root, { recursive: true })
 }

@@ -1,5 +1,7 @@
 // NVRTC, loaded at run time. It needs no GPU. The prototypes follow nvrtc.h of CUDA 13.0.
+#include <atomic>
 #include <future>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -15,6 +17,7 @@ const char* (*errorString)(int);
 int (*createProgram)(Program*, const char*, const char*, int, const char* const*, const char* const*);
 int (*destroyProgram)(Program*);
 int (*compileProgram)(Program, int, const char* const*);
+int (*setFlowCallback)(Program, int (*)(void*, void*), void*);
 int (*logSize)(Program, size_t*);
 int (*readLog)(Program, char*);
 int (*cubinSize)(Program, size_t*);
@@ -46,6 +49,7 @@ Napi::Value nvrtcLoad(Call call) {
   library.bind(createProgram, "nvrtcCreateProgram");
   library.bind(destroyProgram, "nvrtcDestroyProgram");
   library.bind(compileProgram, "nvrtcCompileProgram");
+  library.bind(setFlowCallback, "nvrtcSetFlowCallback");
   library.bind(logSize, "nvrtcGetProgramLogSize");
   library.bind(readLog, "nvrtcGetProgramLog");
   library.bind(cubinSize, "nvrtcGetCUBINSize");
@@ -59,34 +63,57 @@ struct Compiled {
   std::string log, cubin;
 };
 
-Compiled compile(const char* source, const Strings& names, const Strings& headers, const Strings& options) {
-  Program program;
-  check(createProgram(&program, source, "kernel.cu", names.count(), headers.data(), names.data()));
-  const std::unique_ptr<Program, int (*)(Program*)> owner(&program, destroyProgram);
-  const int status = compileProgram(program, options.count(), options.data());
-  size_t size;
-  check((status ? logSize : cubinSize)(program, &size));
-  std::string output(size, '\0');
-  check((status ? readLog : readCubin)(program, output.data()));
-  if (status) return {size > 1 ? output.c_str() : errorString(status), ""};
-  return {"", output};
+// A compile on a thread of its own.
+class Job {
+ public:
+  explicit Job(Call call)
+      : source(textOf(call[0])), names(call[1]), headers(call[2]), options(call[3]),
+        result(std::async(std::launch::async, [this] { return compile(); })) {}
+  // The result's destructor then waits for the thread.
+  ~Job() { isCancelled = true; }
+
+  bool isDone() const { return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  Compiled finish() { return result.get(); }
+
+ private:
+  Compiled compile() {
+    Program program;
+    check(createProgram(&program, source.c_str(), "kernel.cu", names.count(), headers.data(), names.data()));
+    const std::unique_ptr<Program, int (*)(Program*)> owner(&program, destroyProgram);
+    check(setFlowCallback(program, [](void* job, void*) { return int(static_cast<Job*>(job)->isCancelled); }, this));
+    const int status = compileProgram(program, options.count(), options.data());
+    size_t size;
+    check((status ? logSize : cubinSize)(program, &size));
+    std::string output(size, '\0');
+    check((status ? readLog : readCubin)(program, output.data()));
+    if (status) return {size > 1 ? output.c_str() : errorString(status), ""};
+    return {"", output};
+  }
+
+  const std::string source;
+  const Strings names, headers, options;
+  std::atomic<bool> isCancelled{false};
+  std::future<Compiled> result;
+};
+
+// At exit a thread's own variables are destroyed before any library's, so no compile outlives NVRTC.
+thread_local std::map<int64_t, Job> jobs;
+thread_local int64_t jobsStarted = 0;
+
+Napi::Value nvrtcStart(Call call) {
+  jobs.try_emplace(++jobsStarted, call);
+  return numberOf(call, double(jobsStarted));
 }
 
-// Each source has a thread of its own.
-Napi::Value nvrtcCompile(Call call) {
-  const Strings sources(call[0]), names(call[1]), headers(call[2]), options(call[3]);
-  std::vector<std::future<Compiled>> jobs;
-  for (int i = 0; i < sources.count(); i++)
-    jobs.push_back(std::async(std::launch::async, [&, i] { return compile(sources.data()[i], names, headers, options); }));
-  auto results = Napi::Array::New(call.Env());
-  for (auto& job : jobs) {
-    const Compiled compiled = job.get();
-    auto result = Napi::Object::New(call.Env());
-    result.Set("log", compiled.log);
-    if (!compiled.cubin.empty()) result.Set("cubin", Napi::Buffer<char>::Copy(call.Env(), compiled.cubin.data(), compiled.cubin.size()));
-    results.Set(results.Length(), result);
-  }
-  return results;
+Napi::Value nvrtcIsDone(Call call) { return Napi::Boolean::New(call.Env(), jobs.at(integerOf(call[0])).isDone()); }
+
+Napi::Value nvrtcFinish(Call call) {
+  const auto job = jobs.extract(integerOf(call[0]));
+  const Compiled compiled = job.mapped().finish();
+  auto result = Napi::Object::New(call.Env());
+  result.Set("log", compiled.log);
+  if (!compiled.cubin.empty()) result.Set("cubin", Napi::Buffer<char>::Copy(call.Env(), compiled.cubin.data(), compiled.cubin.size()));
+  return result;
 }
 
 }  // namespace
@@ -94,7 +121,9 @@ Napi::Value nvrtcCompile(Call call) {
 void exposeNvrtc(Napi::Object exports) {
   expose(exports, "openLibrary", [](Call call) { Library(textOf(call[0])); });
   expose(exports, "nvrtcLoad", nvrtcLoad);
-  expose(exports, "nvrtcCompile", nvrtcCompile);
+  expose(exports, "nvrtcStart", nvrtcStart);
+  expose(exports, "nvrtcIsDone", nvrtcIsDone);
+  expose(exports, "nvrtcFinish", nvrtcFinish);
 }
 
 }  // namespace wb

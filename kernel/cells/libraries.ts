@@ -21,6 +21,11 @@ export function loadDisplays(): DisplayLibrary {
   return withoutInterrupts(() => require('../display/index.js'))
 }
 
+/** Unlike `wb.synchronize`, it does not wait for compiles. */
+export function synchronizeDevices(): void {
+  if (loadedTensors) (require('../engine/devices.js') as typeof import('../engine/devices.js')).synchronizeDevices()
+}
+
 export function isTensor(value: unknown): value is InstanceType<TensorLibrary['Tensor']> {
   return typeof value === 'object' && loadedTensors !== undefined && value instanceof loadedTensors.Tensor
 }

@@ -8,7 +8,7 @@ import { jupyter, prompt, requireFrontEnd } from './front-end.js'
 import { Importer } from './importer.js'
 import { acceptInterrupts, Interrupted, isInterruptEcho, setForeground } from './interrupt.js'
 import { nameLargestVariables } from './largest.js'
-import { isTensor, loadDisplays, loadedTensors, loadTensors } from './libraries.js'
+import { isTensor, loadDisplays, loadedTensors, loadTensors, synchronizeDevices } from './libraries.js'
 import { CellLink, cellArguments } from './link.js'
 import { operators } from './operators.js'
 import { currentFrontEnd, enterRun, type FrontEnd, hideRun, type Run, setLatestRun } from './run.js'
@@ -55,7 +55,7 @@ function settle(): void {
   try {
     finishCell()
   } finally {
-    loadedTensors?.synchronize()
+    synchronizeDevices()
   }
 }
 

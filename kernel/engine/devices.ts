@@ -13,6 +13,11 @@ const opened: Device[] = []
 
 export const openDevices = (): readonly Device[] => opened
 
+/** Computes what is pending on every device, and waits for it. */
+export function synchronizeDevices(): void {
+  for (const device of opened) device.synchronize()
+}
+
 // The next cell must not have to compute what an interrupted one left pending.
 onInterrupt(() => {
   for (const device of openDevices()) {

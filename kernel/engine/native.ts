@@ -30,12 +30,11 @@ export interface Addon {
 
   openLibrary(path: string): void
   nvrtcLoad(path: string): string
-  nvrtcCompile(
-    sources: string[],
-    names: string[],
-    headers: string[],
-    options: string[],
-  ): Array<{ log: string; cubin?: Buffer }>
+  /** Starts a compile on another thread, and gives its number. */
+  nvrtcStart(source: string, names: string[], headers: string[], options: string[]): number
+  nvrtcIsDone(job: number): boolean
+  /** Waits for it, and forgets it. */
+  nvrtcFinish(job: number): { log: string; cubin?: Buffer }
   cublasLoad(path: string): void
   cublasPlan(
     product: Product,

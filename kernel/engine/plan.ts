@@ -51,6 +51,8 @@ interface Stage {
   readonly drops: readonly number[]
 }
 
+const isStandingIn = ({ routine }: Stage): boolean => routine.successor !== undefined
+
 export class Plan {
   private readonly stages: Stage[]
   /** Each node's address, and after those each node's number. */
@@ -60,6 +62,7 @@ export class Plan {
   private readonly stored: number[] = []
   private readonly constants: number[] = []
   private readonly unused: number[] = []
+  private hasStandIns: boolean
   private runs = 0
 
   /** Only the first `given` of the scheduled nodes will be in the graphs that it runs. The rest came from calls. */
@@ -91,6 +94,7 @@ export class Plan {
       releases: step.finishes.filter((node) => allocated.has(node) && !keepsBlock(node)),
       drops: step.finishes.filter((node) => node < given),
     }))
+    this.hasStandIns = this.stages.some(isStandingIn)
   }
 
   /**
@@ -99,7 +103,9 @@ export class Plan {
    */
   run(nodes: Array<Node | null>, observer: StepObserver | null): void {
     const { stages, values, blockBytes, memory } = this
-    if (this.runs++ === RUNS_BEFORE_REPLAY) this.replayFromNowOn()
+    // A profile is of the compiled kernels.
+    if (this.hasStandIns) this.replaceStandIns(observer !== null)
+    else if (this.runs++ === RUNS_BEFORE_REPLAY) this.replayFromNowOn()
     this.takeInputs(nodes)
     try {
       for (let i = 0; i < stages.length; i++) {
@@ -114,6 +120,11 @@ export class Plan {
       for (const { step } of stages) for (const node of step.allocates) if (values[node]) this.release(node)
       throw error
     }
+  }
+
+  private replaceStandIns(waits: boolean): void {
+    for (const stage of this.stages) stage.routine = stage.routine.successor?.(waits) ?? stage.routine
+    this.hasStandIns = this.stages.some(isStandingIn)
   }
 
   private replayFromNowOn(): void {

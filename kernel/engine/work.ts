@@ -123,6 +123,8 @@ export interface Routine {
   /** Working memory, whose address `run` finds after the other arguments. */
   readonly scratchBytes: number
   run(args: Float64Array): void
+  /** Only on a slower routine that stands in for one being compiled: that one, or null while it is not ready. */
+  successor?(waits: boolean): Routine | null
 }
 
 export interface DeviceInfo {
@@ -161,6 +163,8 @@ export interface Backend {
   /** Whether such a kernel can have a `total`. */
   totals?(space: Space): boolean
   prepare(works: readonly Work[]): Routine[]
+  /** Waits until every stand-in has a successor. */
+  awaitCompiles?(): void
   /** For a plan that keeps coming back: the same work at less cost, if each is run in this order. */
   replaying?(routines: readonly Routine[]): Routine[]
   /** Told the rough cost of each routine it has been given, so that it can bound its queue. */

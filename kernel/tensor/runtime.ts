@@ -1,5 +1,5 @@
 // Starting and waiting for work, and measuring it.
-import { defaultDevice, openDevices } from '../engine/devices.js'
+import { defaultDevice, openDevices, synchronizeDevices } from '../engine/devices.js'
 import type { Node } from '../engine/graph.js'
 import { uninterrupted } from '../engine/interrupt.js'
 import type { DeviceInfo } from '../engine/work.js'
@@ -59,9 +59,13 @@ export function evaluate(...tensors: Tensor[]): void {
   }
 }
 
-/** Computes all pending results and waits for them. A bad label or index found on the device throws here. */
+/**
+ * Computes all pending results and waits for them. A bad label or index found on the device throws here. It also waits
+ * for kernels that are still being compiled, so what is timed after it runs at full speed.
+ */
 export function synchronize(): void {
-  for (const device of openDevices()) device.synchronize()
+  synchronizeDevices()
+  for (const { backend } of openDevices()) backend.awaitCompiles?.()
 }
 
 /** The `data()` of many tensors, computed together. */

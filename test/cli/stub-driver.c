@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
@@ -65,22 +66,22 @@ typedef struct {
   void **parameters, **extra;
 } KernelNode;
 
-// A launch is its function and a hash of all else. Running one adds a line to STUB_LAUNCH_LOG.
+// A launch is its function, a hash of all else, and the size of its parameters. Running one adds a line to STUB_LAUNCH_LOG.
 typedef struct {
   atomic_bool* function;
-  size_t hash;
+  size_t hash, bytes;
 } Launch;
 
 static Launch launchOf(const KernelNode* node) {
   size_t hash = 0;
   for (int i = 0; i < 7; i++) hash = hash * 1000003 + node->shape[i];
   for (size_t i = 0; i < *(size_t*)node->extra[3]; i++) hash = hash * 1000003 + ((unsigned char*)node->extra[1])[i];
-  return (Launch){node->function, hash};
+  return (Launch){node->function, hash, *(size_t*)node->extra[3]};
 }
 
 static int run(Launch launch, const char* how) {
   char line[64];
-  snprintf(line, sizeof line, "%s %zx\n", how, launch.hash);
+  snprintf(line, sizeof line, "%s %zx %zu\n", how, launch.hash, launch.bytes);
   return *launch.function ? note("STUB_LAUNCH_LOG", line) : 400;
 }
 
@@ -118,6 +119,15 @@ int cuGraphLaunch(Graph* runnable) {
 // A program's machine code is its source.
 int nvrtcVersion(int* major, int* minor) { *major = 13, *minor = 0; return 0; }
 int nvrtcCreateProgram(char** program, const char* source) { *program = strdup(source); return 0; }
+static _Thread_local int (*isCancelled)(void*, void*);
+static _Thread_local void* job;
+int nvrtcSetFlowCallback(char* program, int (*callback)(void*, void*), void* payload) { isCancelled = callback, job = payload; return 0; }
+// A source with STUB_SLOW_TEXT in it takes until the file STUB_GATE exists.
+int nvrtcCompileProgram(char* program) {
+  const char* slow = getenv("STUB_SLOW_TEXT");
+  while (slow && strstr(program, slow) && access(getenv("STUB_GATE"), F_OK) && !isCancelled(job, NULL)) usleep(1000);
+  return 0;
+}
 int nvrtcDestroyProgram(char** program) { free(*program); return 0; }
 int nvrtcGetCUBINSize(char* program, size_t* size) { *size = strlen(program); return 0; }
 int nvrtcGetCUBIN(char* program, char* cubin) { memcpy(cubin, program, strlen(program)); return 0; }

@@ -28,6 +28,7 @@ export function buildStubDriver(folder, { withNvrtc = true } = {}) {
     LD_PRELOAD: join(folder, DRIVER),
     // The real one would need a real driver.
     STUB_MISSING: 'libcublasLt.so.13',
+    WARPBOOK_GPU_KERNELS: 'compiled',
     CUDA_VISIBLE_DEVICES: undefined,
   }
 }

@@ -1,7 +1,7 @@
 // Shapes on both sides of each choice that the GPU makes about tiles, dealt stores and collected reads.
 import { expect, test } from 'vitest'
-import { compile } from '../../kernel/engine/cuda/compiler.js'
 import * as wb from '../../kernel/index.js'
+import { compile } from '../engine/compile.js'
 import { dryGpu } from '../engine/dry-gpu.js'
 import { alongMiddle, expectClose, valuesOf } from '../engine/reference.js'
 

@@ -1,10 +1,11 @@
 // NVRTC needs no GPU, so every family of kernel is compiled here for the oldest card that we support and for Hopper.
 import { describe, expect, test } from 'vitest'
-import { compile } from '../../kernel/engine/cuda/compiler.js'
+import { instructionSet } from '../../kernel/engine/cuda/interpreter/codes.js'
 import { COLLECT } from '../../kernel/engine/cuda/reader.js'
 import * as wb from '../../kernel/index.js'
 import { standardNormal } from '../../kernel/tensor/ops/draws.js'
 import { wrap } from '../../kernel/tensor/tensor.js'
+import { compile } from './compile.js'
 import { dryGpu } from './dry-gpu.js'
 
 const UNARY = 'neg abs sign relu sqrt exp expm1 log log1p sin cos erf tanh sigmoid gelu floor ceil round'.split(' ')
@@ -85,6 +86,10 @@ describe.each([75, 90])('sm_%i', (capability) => {
     }
     const first = sourcesAfter(least + 4)
     for (let eighths = 9; eighths <= 16; eighths++) expect(sourcesAfter((least * eighths) / 8)).toBe(first)
+  })
+
+  test('compiles the interpreter', () => {
+    expect(compile([instructionSet().source], capability)[0].toString('latin1')).toContain('.text.interpreter')
   })
 
   test.each(Object.keys(FAMILIES))('compiles %s', (family) => {

@@ -1,6 +1,7 @@
 // A GPU that schedules and generates code like a real one but runs nothing, so these tests need no card.
 import { commandsOf } from '../../kernel/engine/cuda/backend.js'
 import { revisits, totals } from '../../kernel/engine/cuda/geometry.js'
+import { interpretedCommands } from '../../kernel/engine/cuda/interpreter/job.js'
 import { Device } from '../../kernel/engine/device.js'
 import * as wb from '../../kernel/index.js'
 import { wrap } from '../../kernel/tensor/tensor.js'
@@ -27,6 +28,8 @@ export function dryGpu(capability = 90) {
     prepare(works) {
       const commands = works.flatMap((work) => commandsOf(work, target)?.commands ?? [])
       for (const command of commands) if ('source' in command) sources.add(command.source)
+      // This throws if the interpreter lacks an op.
+      for (const work of works) if (work.kind === 'kernel') interpretedCommands(work, target)
       return works.map(() => ({ scratchBytes: 0, run() {} }))
     },
     pace() {},

@@ -3,8 +3,9 @@ import { spawnSync } from 'node:child_process'
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach, expect, test, vi } from 'vitest'
-import { compile, compileCached } from '../../kernel/engine/cuda/compiler.js'
+import { Compilation } from '../../kernel/engine/cuda/compilation.js'
 import { cacheFolder, readCached, writeCached } from '../../kernel/engine/cuda/disk-cache.js'
+import { compile } from '../engine/compile.js'
 import { argumentsFor, startScript } from '../engine/script.js'
 import { scratchFolder } from '../io/scratch.js'
 
@@ -13,10 +14,10 @@ const SOURCES = [1, 2, 3].map((n) => `extern "C" __global__ void fill(int* out) 
 const textOf = (cubins) => cubins.map((cubin) => cubin.toString('base64'))
 const FRESH = textOf(compile(SOURCES, 90))
 const COMPILE = `
-  const { compileCached } = await import('${new URL('../../dist/engine/cuda/compiler.js', import.meta.url)}')
-  console.log(JSON.stringify(compileCached(${JSON.stringify(SOURCES)}, 90).map((cubin) => cubin.toString('base64'))))`
+  const { Compilation } = await import('${new URL('../../dist/engine/cuda/compilation.js', import.meta.url)}')
+  console.log(JSON.stringify(${JSON.stringify(SOURCES)}.map((source) => new Compilation(source, 90).finish().toString('base64'))))`
 
-const cached = () => textOf(compileCached(SOURCES, 90))
+const cached = () => textOf(SOURCES.map((source) => new Compilation(source, 90).finish()))
 const files = () => readdirSync(cacheFolder()).map((name) => join(cacheFolder(), name))
 
 beforeEach(() => {

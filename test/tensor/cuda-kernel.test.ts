@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { compile } from '../../kernel/engine/cuda/compiler.js'
 import * as wb from '../../kernel/index.js'
+import { compile } from '../engine/compile.js'
 import { dryGpu } from '../engine/dry-gpu.js'
 import { resultOf } from '../engine/script.js'
 

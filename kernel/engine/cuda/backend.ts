@@ -4,6 +4,7 @@ import { addon } from '../native.js'
 import type { Backend, Product, Work } from '../work.js'
 import { bulkCommands } from './bulk.js'
 import type { Commands } from './commands.js'
+import { finishCompilations } from './compilation.js'
 import { openGpu, type Target } from './driver.js'
 import { fusedCommands } from './fused.js'
 import { revisits, TICKETS, totals } from './geometry.js'
@@ -13,13 +14,12 @@ import { rawCommands } from './raw.js'
 import { Reader } from './reader.js'
 import { replaying } from './replay.js'
 import { Slabs } from './slabs.js'
+import { StandIns } from './stand-ins.js'
 import { Stream } from './stream.js'
 
 /** An interrupt has to wait for the work already queued, so at most two stretches of this length ever are. */
 const STRETCH_SECONDS = 0.1
 const FLOPS_PER_MULTIPROCESSOR = 2e11
-
-const NO_COMMANDS: Commands = { commands: [], scratchBytes: 0 }
 
 /** Null for a product that cuBLAS computes. It needs no GPU, so tests can compile what any card would run. */
 export function commandsOf(work: Work, target: Target): Commands | null {
@@ -42,6 +42,7 @@ export function openCuda(ordinal: number): Backend {
   const stream = new Stream()
   const fixed = { fault: zeroed(FAULT_BYTES), tickets: zeroed(4 * TICKETS), mailbox: stream.mailbox.address }
   const launcher = new Launcher(target.capability, fixed, stream)
+  const standIns = new StandIns(launcher, target)
   const [started, ended, stretchEnd] = [0, 1, 2].map(() => native.cudaCreateEvent())
   const flopsPerSecond = FLOPS_PER_MULTIPROCESSOR * target.multiprocessors
   const bytesPerSecond = info.peakBandwidth || 1e11
@@ -75,9 +76,11 @@ export function openCuda(ordinal: number): Backend {
     totals: (space) => totals(space, target),
     prepare(works) {
       const all = works.map((work) => commandsOf(work, target))
-      const routines = launcher.routinesOf(all.map((commands) => commands ?? NO_COMMANDS))
-      return works.map((work, i) => (all[i] ? routines[i] : cublasRoutine(work as Product, stream)))
+      // All compiles start before any is waited for.
+      const choices = all.map((commands, i) => commands && standIns.choose(works[i], commands))
+      return choices.map((choice, i) => (choice ? choice() : cublasRoutine(works[i] as Product, stream)))
     },
+    awaitCompiles: finishCompilations,
     replaying: (routines) => replaying(routines, fixed, stream),
     pace(bytes, flops) {
       queuedSeconds += bytes / bytesPerSecond + flops / flopsPerSecond

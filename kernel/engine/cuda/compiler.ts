@@ -1,10 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
-import { availableParallelism } from 'node:os'
 import { dirname, isAbsolute, join } from 'node:path'
-import { stopIfAsked } from '../interrupt.js'
 import { loadFirst, packageRoot } from '../libraries.js'
 import { addon } from '../native.js'
-import { digestOf, readCached, writeCached } from './disk-cache.js'
+import { digestOf } from './disk-cache.js'
 import { cudaLibrary } from './driver.js'
 
 const LIBRARY = 'libnvrtc.so.13'
@@ -53,36 +51,25 @@ function currentToolchain(): NonNullable<typeof toolchain> {
   return toolchain
 }
 
-/** Compiles side by side, and gives each source's machine code. It needs no GPU. */
-export function compile(sources: readonly string[], capability: number): Buffer[] {
-  if (sources.length === 0) return []
-  loadNvrtc()
+export function headerText(name: string): string {
   const { names, headers } = currentToolchain()
-  const options = [...OPTIONS, `--gpu-architecture=sm_${capability}`]
-  const threads = availableParallelism()
-  const cubins: Buffer[] = []
-  while (cubins.length < sources.length) {
-    stopIfAsked()
-    const batch = sources.slice(cubins.length, cubins.length + threads)
-    for (const { cubin, log } of addon().nvrtcCompile(batch, names, headers, options)) {
-      if (!cubin) throw new CompileError(log.trim())
-      cubins.push(cubin)
-    }
-  }
-  return cubins
+  return headers[names.indexOf(name)]
 }
 
-export function compileCached(sources: readonly string[], capability: number): Buffer[] {
-  const keys = sources.map((source) => digestOf(currentToolchain().digest, String(capability), source).toString('hex'))
-  const cubins = keys.map(readCached)
-  const missing = sources.flatMap((_, i) => (cubins[i] ? [] : [i]))
-  const compiled = compile(
-    missing.map((i) => sources[i]),
-    capability,
-  )
-  for (const [order, i] of missing.entries()) {
-    cubins[i] = compiled[order]
-    writeCached(keys[i], compiled[order])
-  }
-  return cubins as Buffer[]
+/** Differs whenever the machine code could. */
+export const cacheKeyOf = (source: string, capability: number): string =>
+  digestOf(currentToolchain().digest, String(capability), source).toString('hex')
+
+/** Gives the number of a job that runs on another thread. It needs no GPU. */
+export function startCompiling(source: string, capability: number): number {
+  loadNvrtc()
+  const { names, headers } = currentToolchain()
+  return addon().nvrtcStart(source, names, headers, [...OPTIONS, `--gpu-architecture=sm_${capability}`])
+}
+
+/** Waits for the job's machine code. */
+export function finishCompiling(job: number): Buffer {
+  const { cubin, log } = addon().nvrtcFinish(job)
+  if (!cubin) throw new CompileError(log.trim())
+  return cubin
 }

@@ -5,7 +5,7 @@ import { blockBytes } from '../memory.js'
 import { addon } from '../native.js'
 import type { Routine } from '../work.js'
 import type { Command, Commands, Launch } from './commands.js'
-import { compileCached } from './compiler.js'
+import { Compilation } from './compilation.js'
 import { type FixedAddresses, type Loaded, type Module, PackedLaunch } from './packed.js'
 import type { Stream } from './stream.js'
 
@@ -22,7 +22,7 @@ const isLaunch = <T extends Launch>(command: T | Clear): command is T => 'source
 
 export class Launcher {
   /** A module lives while this cache or some plan refers to it. */
-  private readonly modules = new LRUCache<string, Module>({ max: MAX_IDLE_MODULES })
+  private readonly modules = new LRUCache<string, Module | Compilation>({ max: MAX_IDLE_MODULES })
 
   constructor(
     private readonly capability: number,
@@ -30,36 +30,48 @@ export class Launcher {
     private readonly stream: Stream,
   ) {}
 
-  /** Whatever they need compiled is compiled at once. */
-  routinesOf(lists: readonly Commands[]): LaunchingRoutine[] {
-    const modules = this.modulesOf(lists.flatMap(({ commands }) => commands.filter(isLaunch)))
-    return lists.map(({ commands, scratchBytes }) => {
-      const loaded = commands.map((command) =>
-        isLaunch(command) ? { ...command, module: modules.get(command.source) as Module } : command,
-      )
-      const runners = loaded.map((command) =>
-        isLaunch(command) ? this.launchRunner(command) : this.clearRunner(command),
-      )
-      const runAll: Routine['run'] = (args) => {
-        for (const run of runners) run(args)
-      }
-      return {
-        scratchBytes: scratchBytes && blockBytes(scratchBytes),
-        run: runners.length === 1 ? runners[0] : runAll,
-        launches: loaded.every(isLaunch) ? loaded : undefined,
-      }
-    })
+  /** Whether all their kernels are compiled. Those that are not are then on their way. */
+  request({ commands }: Commands): boolean {
+    const codes = commands.filter(isLaunch).map(({ source }) => this.codeOf(source))
+    return codes.filter((code) => code instanceof Compilation && !code.request()).length === 0
   }
 
-  private modulesOf(launches: readonly Launch[]): Map<string, Module | undefined> {
-    const entries = new Map(launches.map(({ source, entry }) => [source, entry]))
-    const modules = new Map([...entries.keys()].map((source) => [source, this.modules.get(source)]))
-    const missing = [...entries.keys()].filter((source) => !modules.get(source))
-    for (const [i, cubin] of compileCached(missing, this.capability).entries()) {
-      const module = addon().cudaLoadKernel(cubin, entries.get(missing[i]) as string)
-      for (const cache of [this.modules, modules]) cache.set(missing[i], module)
+  /** Waits for whatever they need compiled. */
+  routineOf({ commands, scratchBytes }: Commands): LaunchingRoutine {
+    const loaded = commands.map((command) =>
+      isLaunch(command) ? { ...command, module: this.moduleOf(command) } : command,
+    )
+    const runners = loaded.map((command) =>
+      isLaunch(command) ? this.launchRunner(command) : this.clearRunner(command),
+    )
+    const runAll: Routine['run'] = (args) => {
+      for (const run of runners) run(args)
     }
-    return modules
+    return {
+      scratchBytes: scratchBytes && blockBytes(scratchBytes),
+      run: runners.length === 1 ? runners[0] : runAll,
+      launches: loaded.every(isLaunch) ? loaded : undefined,
+    }
+  }
+
+  /** For a kernel that can wait, and that no exit should wait for. */
+  requestAtLeisure(source: string): boolean {
+    const code = this.codeOf(source)
+    return !(code instanceof Compilation) || code.request({ isDispensable: true })
+  }
+
+  private codeOf(source: string): Module | Compilation {
+    const code = this.modules.get(source) ?? new Compilation(source, this.capability)
+    this.modules.set(source, code)
+    return code
+  }
+
+  private moduleOf({ source, entry }: Launch): Module {
+    const code = this.codeOf(source)
+    if (!(code instanceof Compilation)) return code
+    const module = addon().cudaLoadKernel(code.finish(), entry)
+    this.modules.set(source, module)
+    return module
   }
 
   private clearRunner({ clear: { from, offset }, bytes }: Clear): Routine['run'] {

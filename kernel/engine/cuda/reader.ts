@@ -44,7 +44,7 @@ export class Reader {
     this.address = address
     this.bytes = new Uint8Array(buffer).fill(0, FLAG_AT)
     this.words = new Int32Array(buffer)
-    this.collect = launcher.routinesOf([{ commands: [COLLECT], scratchBytes: 0 }])[0].run
+    this.collect = launcher.routineOf({ commands: [COLLECT], scratchBytes: 0 }).run
   }
 
   read(addresses: readonly number[], targets: readonly Uint8Array[]): void {
