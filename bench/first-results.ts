@@ -49,12 +49,13 @@ const FROM_START = 'wb.ones([1024]).sum().item(); console.log(performance.now())
 
 const root = mkdtempSync(join(tmpdir(), 'warpbook-bench-'))
 try {
-  const [warm, interpreterOnly] = ['warm', 'interpreter'].map((name) => join(root, name))
-  runScript(FROM_START, interpreterOnly, 'interpreted')
+  const [warm, used] = ['warm', 'used'].map((name) => join(root, name))
+  // What any earlier use leaves: the interpreter, and the kernel that reads small results.
+  runScript('wb.ones([3]).data()', used, 'interpreted')
   const emptyCache = (): string => mkdtempSync(join(root, 'cache-'))
   const usedCache = (): string => {
     const cache = emptyCache()
-    cpSync(interpreterOnly, cache, { recursive: true })
+    cpSync(used, cache, { recursive: true })
     return cache
   }
   console.log('| First result, ms | New | From the disk cache | With an empty cache |\n| --- | ---: | ---: | ---: |')

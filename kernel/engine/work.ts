@@ -163,7 +163,7 @@ export interface Backend {
   /** Whether such a kernel can have a `total`. */
   totals?(space: Space): boolean
   prepare(works: readonly Work[]): Routine[]
-  /** Waits until every stand-in has a successor. */
+  /** Waits for the compiles that stand-ins are waiting for. */
   awaitCompiles?(): void
   /** For a plan that keeps coming back: the same work at less cost, if each is run in this order. */
   replaying?(routines: readonly Routine[]): Routine[]

@@ -122,12 +122,14 @@ int nvrtcCreateProgram(char** program, const char* source) { *program = strdup(s
 static _Thread_local int (*isCancelled)(void*, void*);
 static _Thread_local void* job;
 int nvrtcSetFlowCallback(char* program, int (*callback)(void*, void*), void* payload) { isCancelled = callback, job = payload; return 0; }
-// A source with STUB_SLOW_TEXT in it takes until the file STUB_GATE exists.
+// A source with STUB_SLOW_TEXT in it takes until the file STUB_GATE exists, and one with STUB_BAD_TEXT fails.
 int nvrtcCompileProgram(char* program) {
   const char* slow = getenv("STUB_SLOW_TEXT");
   while (slow && strstr(program, slow) && access(getenv("STUB_GATE"), F_OK) && !isCancelled(job, NULL)) usleep(1000);
-  return 0;
+  return getenv("STUB_BAD_TEXT") && strstr(program, getenv("STUB_BAD_TEXT")) ? 6 : 0;
 }
+int nvrtcGetProgramLogSize(char* program, size_t* size) { *size = sizeof "refused"; return 0; }
+int nvrtcGetProgramLog(char* program, char* log) { strcpy(log, "refused"); return 0; }
 int nvrtcDestroyProgram(char** program) { free(*program); return 0; }
 int nvrtcGetCUBINSize(char* program, size_t* size) { *size = strlen(program); return 0; }
 int nvrtcGetCUBIN(char* program, char* cubin) { memcpy(cubin, program, strlen(program)); return 0; }

@@ -63,7 +63,8 @@ test.runIf(isOnGpu)('every op gives the same bits, on unusual values too', () =>
     for (const dtype of DTYPES) {
       const x = stored(values.cast(dtype))
       for (const name of UNARY.split(' ')) results[[dtype, name]] = x[name]()
-      for (const name of BINARY.split(' ')) results[[dtype, name]] = x.unsqueeze(1)[name](x)
+      const right = dtype.includes('float') ? x : stored(x.maximum(1))
+      for (const name of BINARY.split(' ')) results[[dtype, name]] = x.unsqueeze(1)[name](right)
       for (const other of DTYPES) results[[dtype, other]] = x.cast(other)
     }`),
 )
@@ -74,7 +75,7 @@ test.runIf(isOnGpu)('views, draws, losses and training give the same bits', () =
     results.views = x.permute([2, 0, 1]).add(x.flip().reshape([8, 6, 7])).slice(null, [1, null, 2])
     results.joined = wb.concat([x, x.slice(null, [0, 1]).expand([6, 2, 8])], 1).tril()
     results.drawn = wb.rand([9, 5]).T.add(wb.randn([5, 1])).add(wb.randint(0, 9, [9]))
-    for (const [rows, classes] of [[64, 10], [33, 1001], [3, 50_257]])
+    for (const [rows, classes] of [[64, 10], [33, 1001], [3, 50_257], [300_001, 7]])
       for (const loss of ['crossEntropy', 'nllLoss']) {
         const scores = wb.randn([rows, classes], { requiresGrad: true }), weight = stored(wb.rand([classes]))
         const labels = stored(wb.rand([rows]).mul(classes).cast('int64'))
@@ -89,5 +90,6 @@ test.runIf(isOnGpu)('views, draws, losses and training give the same bits', () =
       wb.crossEntropy(model.forward(wb.randint(0, 20, [64])), wb.randint(0, 5, [64])).backward()
       adam.step()
     }
-    Object.assign(results, model.stateDict())`),
+    Object.assign(results, model.stateDict())
+    results.long = Array.from({ length: 40 }).reduce((y) => y.mul(x).sub(y.square()).sin(), x)`),
 )

@@ -15,7 +15,7 @@ const PRELUDE = `
   const letCompilesEndLater = () => spawn('sh', ['-c', 'sleep 0.3; : > "$STUB_GATE"'], { stdio: 'ignore' }).unref()
   const x = wb.tensor(new Float32Array(4000), { shape: [40, 100] })`
 
-function stubbed({ hasInterpreter = true, slow = 'fused(' } = {}) {
+function stubbed({ hasInterpreter = true, slow = 'fused(', bad = undefined } = {}) {
   const env = { ...buildStubDriver(inScratch('stub')), WARPBOOK_DEVICE: 'cuda' }
   if (hasInterpreter) resultOf('wb.eval(wb.ones([3])); console.log(0)', { ...env, WARPBOOK_GPU_KERNELS: 'interpreted' })
   const [STUB_GATE, STUB_LAUNCH_LOG] = ['gate', 'launches'].map(inScratch)
@@ -24,7 +24,13 @@ function stubbed({ hasInterpreter = true, slow = 'fused(' } = {}) {
     /** How each launch of the script went. */
     waysOf(script) {
       writeFileSync(STUB_LAUNCH_LOG, '')
-      const settings = { WARPBOOK_GPU_KERNELS: '', STUB_SLOW_TEXT: slow, STUB_GATE, STUB_LAUNCH_LOG }
+      const settings = {
+        WARPBOOK_GPU_KERNELS: '',
+        STUB_SLOW_TEXT: slow,
+        STUB_BAD_TEXT: bad,
+        STUB_GATE,
+        STUB_LAUNCH_LOG,
+      }
       resultOf(`${PRELUDE}\n${script}\nconsole.log(0)`, { ...env, ...settings })
       const lines = readFileSync(STUB_LAUNCH_LOG, 'utf8').trim().split('\n')
       return lines
@@ -53,7 +59,7 @@ describe.runIf(canBuildStub)('a new kernel', () => {
   })
 
   test.each([
-    ['is too much work to interpret', 'wb.eval(wb.rand([2 ** 30]).exp().log().sin().cos().sum())'],
+    ['is too much work to interpret', 'wb.eval(wb.rand([2 ** 30]).exp().log().sin().cos().erf().tanh().sum())'],
     ['is profiled', 'wb.profile(() => x.exp())'],
     ["has a user's own CUDA", "wb.eval(wb.cudaKernel({ inputs: ['x'], expression: 'x * 2' })(x))"],
   ])('is waited for if it %s', (_, script) => {
@@ -64,8 +70,8 @@ describe.runIf(canBuildStub)('a new kernel', () => {
     const ways = stubbed().waysOf(`
       performance.now = () => 0
       letCompilesEndLater()
-      for (let i = 0; i < 200; i++) wb.eval(wb.rand([2 ** 24]).sum())`)
-    expect(ways.join(' ')).toMatch(/^(interpreted ){1,100}(alone ?)+$/)
+      for (let i = 0; i < 400; i++) wb.eval(wb.rand([2 ** 24]).sum())`)
+    expect(ways.join(' ')).toMatch(/^(interpreted ){1,300}(alone ?)+$/)
   })
 
   test('does not wait for the interpreter to be compiled, and nor do wb.synchronize and the exit', () => {
@@ -83,6 +89,17 @@ describe.runIf(canBuildStub)('a new kernel', () => {
       wb.eval(x.sin())
       letCompilesEnd()`)
     expect(ways).toEqual(['alone', 'interpreted'])
+  })
+
+  test('is compiled as usual if the interpreter cannot be', () => {
+    const { waysOf } = stubbed({ hasInterpreter: false, slow: 'nothing', bad: 'interpreter.h' })
+    const ways = waysOf(`for (const op of ['exp', 'sin', 'cos', 'log']) { wb.eval(x[op]()); wb.synchronize() }`)
+    expect(ways).toEqual(['alone', 'alone', 'alone', 'alone'])
+  })
+
+  test('that fails to compile in the background is an error where it is next needed', () => {
+    const script = 'wb.eval(x.exp()); letCompilesEnd(); wb.synchronize()'
+    expect(() => stubbed({ bad: 'scalar::exp(v' }).waysOf(script)).toThrow('CompileError: refused')
   })
 
   test('cannot be run in an unknown way', () => {

@@ -72,8 +72,12 @@ export class Compilation {
     }
   }
 
+  get hasFailed(): boolean {
+    return this.failure !== undefined
+  }
+
   private get isOver(): boolean {
-    return this.cubin !== undefined || this.failure !== undefined
+    return this.cubin !== undefined || this.hasFailed
   }
 }
 

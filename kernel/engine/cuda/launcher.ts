@@ -54,10 +54,10 @@ export class Launcher {
     }
   }
 
-  /** For a kernel that can wait, and that no exit should wait for. */
-  requestAtLeisure(source: string): boolean {
+  /** Whether this source is compiled. The program can do without it, so nothing waits for it and a failure is no error. */
+  requestDispensable(source: string): boolean {
     const code = this.codeOf(source)
-    return !(code instanceof Compilation) || code.request({ isDispensable: true })
+    return !(code instanceof Compilation) || (code.request({ isDispensable: true }) && !code.hasFailed)
   }
 
   private codeOf(source: string): Module | Compilation {

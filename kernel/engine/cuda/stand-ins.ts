@@ -36,7 +36,7 @@ export class StandIns {
     const isCompiled = launcher.request(commands)
     return () => {
       const interpreted =
-        !isCompiled && mode === '' && launcher.requestAtLeisure(instructionSet().source) && interpret()
+        !isCompiled && mode === '' && launcher.requestDispensable(instructionSet().source) && interpret()
       return interpreted ? this.standIn(interpreted, commands) : launcher.routineOf(commands)
     }
   }

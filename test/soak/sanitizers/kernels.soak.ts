@@ -51,6 +51,12 @@ describe.runIf(sanitizer && process.env.WARPBOOK_DEVICE !== 'cpu' && hasUsableGp
     expect(status).toBe(0)
   })
 
+  test.concurrent.for(Object.keys(TOOLS))('%s finds nothing in the interpreter', async (tool, { expect }) => {
+    const { status, output } = await under(tool, [PROGRAM], { ...exact, WARPBOOK_GPU_KERNELS: 'interpreted' })
+    expect(output).toMatch(/SUMMARY: 0 (errors|hazards)/)
+    expect(status).toBe(0)
+  })
+
   // Each free waits for the GPU, so only here do launches queue up and replay as they do for users.
   test.concurrent('memcheck finds nothing in training with the usual allocator', async ({ expect }) => {
     const { status, output } = await under('memcheck', [PROGRAM, 'training'], process.env)

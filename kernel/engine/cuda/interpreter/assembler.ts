@@ -1,13 +1,13 @@
 // Turns a kernel's values into the instructions and passes of cuda/interpreter.h.
-import { type ComputeType, storedBytes } from '../../dtype.js'
+import { type ComputeType, type StoredType, storedBytes } from '../../dtype.js'
 import { isContiguous, type Layout } from '../../layout.js'
-import { goalsOf, type Kernel, type Store, type Value } from '../../work.js'
+import { goalsOf, HANDED_OVER, type Kernel, type Store, type Value } from '../../work.js'
 import { addressOf, type Word } from '../commands.js'
 import { postedStore } from '../source.js'
 import { instructionSet } from './codes.js'
+import { encode, type Instruction, type Operand } from './instructions.js'
 
 export const REGISTERS = 88
-const FIELD_SIZE = 2 ** 10
 const [ROW, FLAT] = [0, 1]
 const [LOCATE, REPORT, POST, COMPUTE] = [0, 1, 2, 3]
 const KINDS = ['once', 'lead', 'sweep', 'reduce'] as const
@@ -19,6 +19,10 @@ export interface Pass {
   readonly words: readonly number[]
 }
 
+type Reducing = Record<'code' | 'term' | 'setting' | 'result' | 'firstPart', number>
+
+const NO_REDUCING: Reducing = { code: 0, term: 0, setting: 0, result: 0, firstPart: 0 }
+
 export class Assembler {
   /** Constants, layouts and instructions. */
   readonly words: Word[] = []
@@ -26,9 +30,11 @@ export class Assembler {
   /** The most that are in use at once. */
   registers = 0
   private nextRegister = FLAT + 1
+  private temporaries = 0
+  private isSweeping = false
   private reducers = 0
-  private instructions: number[] = []
-  private readonly operands = new Map<Value, number>()
+  private instructions: Instruction[] = []
+  private readonly operands = new Map<Value, Operand>()
   private readonly zero = this.constant(0)
 
   /** `partsEach` is how many states a reducer leaves in the scratch, if its rows are cut. */
@@ -61,9 +67,9 @@ export class Assembler {
 
   /** An element's values last only for one pass. */
   private sweep(assemble: () => void): void {
-    const { nextRegister } = this
+    this.isSweeping = true
     assemble()
-    this.nextRegister = nextRegister
+    this.isSweeping = false
     for (const value of this.operands.keys()) if (value.level === 'element') this.operands.delete(value)
   }
 
@@ -71,29 +77,28 @@ export class Assembler {
     const { name, args } = value
     const setting = this.converted(args[1], 'f64')
     this.endPass('once')
-    const result = this.newRegister()
+    const result = this.newResult()
     const code = codeIn(instructionSet().reducers, `${name} ${args[0].type}`)
     const firstPart = this.partsEach * this.reducers++
-    this.sweep(() => this.endPass('reduce', [code, this.operandOf(args[0]), setting, result, firstPart]))
+    this.sweep(() => this.endPass('reduce', { code, term: this.operandOf(args[0]), setting, result, firstPart }))
     this.operands.set(value, result)
   }
 
-  private store({ value, slot, stored, layout }: Store, index: number): void {
-    const data = this.constant(addressOf(slot, layout.offset * storedBytes[stored]))
-    this.compute(`write ${stored}`, [data, index, this.operandOf(value)])
+  private store({ value, slot, stored, layout }: Store, index: Operand): void {
+    this.compute(`write ${stored}`, [this.pointer(slot, stored, layout.offset), index, this.operandOf(value)])
   }
 
-  private operandOf(value: Value): number {
+  private operandOf(value: Value): Operand {
     const operand = this.operands.get(value) ?? this.assemble(value)
     this.operands.set(value, operand)
     return operand
   }
 
-  private assemble(value: Value): number {
+  private assemble(value: Value): Operand {
     const { kind, name, type, stored, slot, args, layout, level } = value
     const index = level === 'element' ? FLAT : level === 'row' ? ROW : this.zero
-    const read = (offset: number, at: number): number =>
-      this.compute(`read ${stored}`, [this.constant(addressOf(slot, offset * storedBytes[stored])), at])
+    const read = (offset: number, at: Operand): Operand =>
+      this.compute(`read ${stored}`, [this.pointer(slot, stored, offset), at])
     switch (kind) {
       case 'constant':
         return this.constant({ slot, type })
@@ -121,52 +126,56 @@ export class Assembler {
     }
   }
 
-  private converted(value: Value, type: ComputeType): number {
+  private converted(value: Value, type: ComputeType): Operand {
     const operand = this.operandOf(value)
     return value.type === type ? operand : this.compute(`cast ${type} ${value.type}`, [operand])
   }
 
   /** Leaves out the offset, which goes with the address. */
-  private indexIn(layout: Layout, index: number): number {
+  private indexIn(layout: Layout, index: Operand): Operand {
     if (layout.dims.length === 0) return this.zero
     return isContiguous(layout) ? index : this.locate({ ...layout, offset: 0 }, index)
   }
 
-  private locate({ dims, strides, offset }: Layout, index: number): number {
+  private locate({ dims, strides, offset }: Layout, index: Operand): Operand {
     const start = this.words.length
     this.words.push(offset, dims.length)
     for (let axis = dims.length - 1; axis >= 0; axis--) this.words.push(dims[axis], strides[axis])
-    const result = this.newRegister()
+    const result = this.newResult()
     this.emit(LOCATE, [index, this.constant(start), ROW, result])
     return result
   }
 
-  private compute(name: string, [a, b = ROW, c = ROW]: readonly number[]): number {
-    const result = this.newRegister()
+  private compute(name: string, [a, b = ROW, c = ROW]: readonly Operand[]): Operand {
+    const result = this.newResult()
     this.emit(COMPUTE + codeIn(instructionSet().ops, name), [a, b, c, result])
     return result
   }
 
-  private emit(code: number, fields: readonly number[]): void {
-    this.instructions.push(fields.reduceRight((word, field) => word * FIELD_SIZE + field, 0) * FIELD_SIZE + code)
+  private emit(code: number, fields: readonly Operand[]): void {
+    this.instructions.push({ code, fields })
   }
 
-  private constant(word: Word): number {
+  private constant(word: Word): Operand {
     return REGISTERS + this.words.push(word) - 1
   }
 
-  private newRegister(): number {
-    this.registers = Math.max(this.registers, this.nextRegister + 1)
-    return this.nextRegister++
+  private pointer(slot: number, stored: StoredType, offset: number): Operand {
+    return this.constant(addressOf(slot === HANDED_OVER ? 'scratch' : slot, offset * storedBytes[stored]))
   }
 
-  private endPass(kind: Pass['kind'], reducing: readonly number[] = [0, 0, 0, 0, 0]): void {
-    const { instructions, words } = this
-    if (instructions.length === 0 && kind !== 'reduce') return
-    const begin = words.length
-    const end = words.push(...instructions)
-    this.passes.push({ kind, instructions: end - begin, words: [KINDS.indexOf(kind), begin, end, ...reducing] })
+  private newResult(): Operand {
+    return this.isSweeping ? -++this.temporaries : this.nextRegister++
+  }
+
+  private endPass(kind: Pass['kind'], { code, term, setting, result, firstPart }: Reducing = NO_REDUCING): void {
+    if (this.instructions.length === 0 && kind !== 'reduce') return
+    const { words, kept, registers } = encode(this.instructions, this.nextRegister, term)
     this.instructions = []
+    this.registers = Math.max(this.registers, registers)
+    const span = [this.words.length, this.words.push(...words)]
+    const fields = [KINDS.indexOf(kind), ...span, code, kept, setting, result, firstPart]
+    this.passes.push({ kind, instructions: words.length, words: fields })
   }
 }
 
