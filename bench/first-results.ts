@@ -21,9 +21,15 @@ const FIRST_CALLS: Record<string, FirstCall> = {
   'An elementwise chain': { call: 'x.sigmoid().mul(x).data()' },
   'A reduction': { call: 'x.norm(3).item()' },
   'A loss with its gradient': { call: CROSS_ENTROPY },
-  'The same after another loss': { before: withGradient('wb.nllLoss(x, labels)'), call: CROSS_ENTROPY },
-  'A reduction, 4096×32768': { shape: [4096, 32768], call: 'x.norm(3).item()' },
-  'A loss with its gradient, 4096×32768': { shape: [4096, 32768], call: CROSS_ENTROPY },
+  'The same, as the fifth of its kind': {
+    before: `for (const width of [5, 20, 100, 300]) {
+      const x = wb.randn([256, width], { requiresGrad: true }), labels = wb.randint(0, width, [256])
+      wb.eval(x, labels)
+      ${CROSS_ENTROPY}
+    }`,
+    call: CROSS_ENTROPY,
+  },
+  'The same at 4096×32768': { shape: [4096, 32768], call: CROSS_ENTROPY },
 }
 
 const median = (run: () => number): number => Array.from({ length: RUNS }, run).sort((a, b) => a - b)[RUNS >> 1]

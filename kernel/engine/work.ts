@@ -68,7 +68,7 @@ export interface Matrix {
   readonly transposed: boolean
   readonly leading: number
   readonly batchStride: number
-  readonly offset: number
+  readonly byteOffset: number
 }
 
 /** Arguments: left, right, result. */

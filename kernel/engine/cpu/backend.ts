@@ -1,5 +1,4 @@
 import { availableParallelism, cpus, freemem, totalmem } from 'node:os'
-import { itemSize } from '../dtype.js'
 import { FAULT_BYTES } from '../faults.js'
 import { candidates, loadFirst } from '../libraries.js'
 import { addon } from '../native.js'
@@ -35,7 +34,7 @@ function productRunner(product: Product): Routine['run'] {
   loadBlas()
   const native = addon()
   const plan = native.blasPlan(product)
-  const [left, right] = [product.left, product.right].map(({ offset }) => offset * itemSize(product.dtype))
+  const [left, right] = [product.left.byteOffset, product.right.byteOffset]
   return (args) => native.blasRun(plan, args[0] + left, args[1] + right, args[2])
 }
 

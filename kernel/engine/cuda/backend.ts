@@ -42,12 +42,12 @@ export function openCuda(ordinal: number): Backend {
   const stream = new Stream()
   const fixed = { fault: zeroed(FAULT_BYTES), tickets: zeroed(4 * TICKETS), mailbox: stream.mailbox.address }
   const launcher = new Launcher(target.capability, fixed, stream)
+  const reader = new Reader(launcher)
   const standIns = new StandIns(launcher, target)
   const [started, ended, stretchEnd] = [0, 1, 2].map(() => native.cudaCreateEvent())
   const flopsPerSecond = FLOPS_PER_MULTIPROCESSOR * target.multiprocessors
   const bytesPerSecond = info.peakBandwidth || 1e11
   let queuedSeconds = 0
-  let reader: Reader | undefined
   return {
     info,
     multipliesHalves: target.capability >= 80,
@@ -62,10 +62,7 @@ export function openCuda(ordinal: number): Backend {
     write: (address, bytes) => stream.forWriting().cudaWrite(address, bytes),
     read(addresses, targets) {
       stream.inTurn()
-      if (targets.length !== 1 || !stream.mailbox.read(addresses[0], targets[0])) {
-        reader ??= new Reader(launcher)
-        reader.read(addresses, targets)
-      }
+      if (targets.length !== 1 || !stream.mailbox.read(addresses[0], targets[0])) reader.read(addresses, targets)
       stream.noteWait()
     },
     synchronize() {

@@ -1,6 +1,5 @@
 // Matrix products: small float32 ones by cuda/product.h, and the rest by cuBLASLt.
 import { ceilDiv, clamp } from '../arithmetic.js'
-import { itemSize } from '../dtype.js'
 import { loadFirst } from '../libraries.js'
 import { blockBytes } from '../memory.js'
 import { addon } from '../native.js'
@@ -37,7 +36,7 @@ export function loadCublas(): void {
 }
 
 const linesOf = (slot: number, count: number, matrix: Matrix, isDepthAdjacent: boolean): Word[] => [
-  addressOf(slot, 4 * matrix.offset),
+  addressOf(slot, matrix.byteOffset),
   count,
   matrix.leading,
   matrix.batchStride,
@@ -65,7 +64,7 @@ export function productCommands(product: Product, target: Target): Commands | nu
 
 export function cublasRoutine(product: Product, stream: Stream): Routine {
   loadCublas()
-  const [left, right] = [product.left, product.right].map(({ offset }) => offset * itemSize(product.dtype))
+  const [left, right] = [product.left.byteOffset, product.right.byteOffset]
   const alignmentOf = (bytes: number): number => (bytes | 16) & -(bytes | 16)
   const limits = {
     workspaceBytes: WORKSPACE_BYTES,

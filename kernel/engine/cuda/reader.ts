@@ -13,6 +13,7 @@ const TARGET_BYTES = 2 ** 18
 const TARGET_AT = MAX_PIECES * PIECE_BYTES
 const FLAG_AT = TARGET_AT + TARGET_BYTES
 
+const isSmall = ({ length }: Uint8Array): boolean => length > 0 && length <= SMALL_BYTES
 const integer = (slot: number) => ({ slot, type: 'i64' }) as const
 
 /** Its arguments are the mapped memory, the number of pieces, the signal, and the first piece's address and size. */
@@ -32,7 +33,7 @@ export const COLLECT: Launch = {
   ],
 }
 
-export class Reader {
+class Collector {
   private readonly address: number
   private readonly bytes: Uint8Array
   private readonly words: Int32Array
@@ -47,13 +48,13 @@ export class Reader {
     this.collect = launcher.routineOf({ commands: [COLLECT], scratchBytes: 0 }).run
   }
 
+  /** Fills the small targets. */
   read(addresses: readonly number[], targets: readonly Uint8Array[]): void {
     let waiting: Uint8Array[] = []
     let offset = 0
     for (let i = 0; i < targets.length; i++) {
       const { length } = targets[i]
-      if (length > SMALL_BYTES) addon().cudaRead(addresses[i], targets[i])
-      if (length > SMALL_BYTES || length === 0) continue
+      if (!isSmall(targets[i])) continue
       if (waiting.length === MAX_PIECES || offset + length > TARGET_BYTES) {
         this.fetch(waiting)
         waiting = []
@@ -83,5 +84,19 @@ export class Reader {
       for (let i = 0; i < target.length; i++) target[i] = bytes[offset + i]
       offset += roundUp(target.length, 8)
     }
+  }
+}
+
+export class Reader {
+  /** It needs a kernel and mapped memory, so it is made only when a small result is read. */
+  private collector: Collector | undefined
+
+  constructor(private readonly launcher: Launcher) {}
+
+  read(addresses: readonly number[], targets: readonly Uint8Array[]): void {
+    for (const [i, target] of targets.entries()) if (target.length > SMALL_BYTES) addon().cudaRead(addresses[i], target)
+    if (!targets.some(isSmall)) return
+    this.collector ??= new Collector(this.launcher)
+    this.collector.read(addresses, targets)
   }
 }

@@ -18,14 +18,14 @@ function matrixOfView(node: Node, batch: number, rows: number, columns: number):
   const transposed = (across ?? 1) !== 1
   const [step = 1, leading, least] = transposed ? [down, across, rows] : [across, down, columns]
   if (step !== 1 || batchStride < 0 || (leading ?? least) < least || (leading ?? least) > MAX_LEADING) return null
-  return { transposed, leading: leading ?? least, batchStride, offset: node.layouts[0].offset }
+  return { transposed, leading: leading ?? least, batchStride, byteOffset: node.layouts[0].offset * node.traits.bytes }
 }
 
 function operandOf(node: Node, batch: number, rows: number, columns: number): Operand {
   const inPlace = node.base === node ? null : matrixOfView(node, batch, rows, columns)
   if (inPlace) return { source: node.base, matrix: inPlace }
   const batchStride = batch === 1 ? 0 : rows * columns
-  return { source: node, matrix: { transposed: false, leading: columns, batchStride, offset: 0 } }
+  return { source: node, matrix: { transposed: false, leading: columns, batchStride, byteOffset: 0 } }
 }
 
 export function matricesOf(product: Node): [Operand, Operand] {
