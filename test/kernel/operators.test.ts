@@ -11,6 +11,32 @@ async function numbersOf(...cells) {
   return JSON.parse((await kernel.value(...cells, `JSON.stringify((${last}).toArray())`)).slice(1, -1))
 }
 
+describe('a line that ends in an operand such as b++ stays apart from the next', () => {
+  test.each([
+    ['x = a + b++\n(seen.push(1))'],
+    ['x = a + b++ // note\n/* note */ [1].forEach((n) => seen.push(n))'],
+    ['x = a + b++\n`a`.split("").forEach(() => seen.push(1))'],
+    ['x = a; x += 0 + b++\n(seen.push(1))'],
+    ['x = a - -b++\n(seen.push(1))'],
+    ['x = a + b--\n(seen.push(1))'],
+    ['const y = a + b++\n(x = y, seen.push(1))'],
+    ['if (seen) x = a + b++\n(seen.push(1))'],
+    ['function f() { return a + b++\n(seen.pop()) }\nx = f(); seen.push(1)'],
+    ['class C { y = a + b++\n["z"] = seen.push(1) }\nx = new C().y'],
+    ['export default x = a + b++\n(seen.push(1))'],
+    ['x = a + b; const same = b == seen.length * b + b++\n(seen.push(1))'],
+  ])('%j', async (code) => {
+    for (const [first, read] of [
+      ['1', 'x'],
+      ['wb.tensor(1)', 'x.item()'],
+    ]) {
+      expect(await kernel.value(`let a = ${first}, x = a, b = 2, seen: number[] = []`, code, `[${read}, seen]`)).toBe(
+        '[ 3, [ 1 ] ]',
+      )
+    }
+  })
+})
+
 describe('operators on tensors', () => {
   test.each([
     [['(1 - t / 2) ** 2 * 4'], [1, 0]],

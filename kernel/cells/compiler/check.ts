@@ -3,7 +3,7 @@ import { type Diagnostic, type Project, TypeFlags } from 'typescript/sync'
 import type { Problem, RejectedCell } from '../compiled.js'
 import { Edits, pieceAt, type Rewritten, toOriginal } from '../edits.js'
 import { augmentationKey, declarationsOf, isAugmentation } from './declarations.js'
-import { findOperatorSites, type OperatorSite, shadowOperator } from './operators.js'
+import { findOperatorSites, keepLinesApart, type OperatorSite, shadowOperator } from './operators.js'
 import type { CellProgram } from './program.js'
 import type { CellOutline, Scope } from './scope.js'
 import { wordsIn } from './syntax.js'
@@ -50,6 +50,7 @@ export function loadShadow(
   { sites = cell.sites, extraNames = [] as string[], epilogue = '' },
 ): Shadow {
   const edits = new Edits(cell.code)
+  if (sites.length > 0) keepLinesApart(edits, cell.file)
   const closers = sites.map((site) => shadowOperator(edits, site))
   // The directive counts only at the top of the file.
   const directive = NO_CHECK.test(cell.heading) ? '// @ts-nocheck\n' : ''

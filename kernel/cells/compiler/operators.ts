@@ -20,10 +20,11 @@ import {
   type PrefixUnaryExpression,
   type SourceFile,
   SyntaxKind,
+  skipTrivia,
 } from 'typescript/ast'
 import { OPERATORS, SITE_PREFIX } from '../compiled.js'
 import type { Edit, Edits } from '../edits.js'
-import { walk } from './syntax.js'
+import { lacksSemicolon, walk } from './syntax.js'
 
 const ARITHMETIC = new Map([
   ['+', 'add'],
@@ -43,6 +44,9 @@ const COMPARISONS = new Map([
 const PREDICATE_METHODS = new Set('eq ne lt le gt ge and or not all any isNaN isFinite'.split(' '))
 /** Array methods that ask whether their callback's result is true. */
 const SEARCH_METHODS = new Set('filter find findIndex findLast findLastIndex some every'.split(' '))
+
+/** The first characters of whatever can go on from a call. */
+const CONTINUATIONS = new Set('([`+-*/<')
 
 const WRAPPERS = new Set([
   SyntaxKind.ParenthesizedExpression,
@@ -115,6 +119,15 @@ export function findOperatorSites(file: SourceFile): OperatorSite[] {
     if (site) sites.push(site)
   })
   return sites
+}
+
+/** Nothing can go on from `a + b++`, so it needs no semicolon, but the call that it becomes does. */
+export function keepLinesApart(edits: Edits, file: SourceFile): void {
+  walkExpressions(file, (node) => {
+    if (lacksSemicolon(node, file) && CONTINUATIONS.has(file.text[skipTrivia(file.text, node.end)])) {
+      edits.wrap(node.getStart(), node.end, '', ';')
+    }
+  })
 }
 
 function callWithOperands(edits: Edits, node: BinaryExpression, callee: string, suffix: string): Edit {
@@ -229,6 +242,7 @@ export function lowerOperators(edits: Edits, file: SourceFile, sites: readonly O
     functions.push(`var ${name} = (a, b) => ${body};\n`)
     return name
   }
+  keepLinesApart(edits, file)
   walkExpressions(file, (node) => {
     const site = sitesByNode.get(node)
     if ((site ? COMPARISONS.has(site.symbol) : isPredicateCall(node)) && isCondition(node)) {

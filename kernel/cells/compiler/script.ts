@@ -24,7 +24,7 @@ import {
 import { CELL_PARAMETERS, LINK } from '../compiled.js'
 import { Edits, type Range, type Rewritten } from '../edits.js'
 import { importedNames } from './declarations.js'
-import { cellVariableLists, isVar, variableNames, walk } from './syntax.js'
+import { cellVariableLists, isVar, lacksSemicolon, variableNames, walk } from './syntax.js'
 
 /** Nodes whose `name` is a variable. Any other node's `name` is a property. */
 const VARIABLE_DECLARATIONS = new Set([
@@ -36,14 +36,6 @@ const VARIABLE_DECLARATIONS = new Set([
   SyntaxKind.FunctionExpression,
   SyntaxKind.ClassDeclaration,
   SyntaxKind.ClassExpression,
-])
-
-/** Statements that end in an expression, which a rewrite could join to the next line if it had no semicolon. */
-const OPEN_ENDED = new Set([
-  SyntaxKind.ExpressionStatement,
-  SyntaxKind.VariableStatement,
-  SyntaxKind.ReturnStatement,
-  SyntaxKind.ThrowStatement,
 ])
 
 export interface ScriptNames {
@@ -144,7 +136,7 @@ class ScriptWriter {
   private rewriteNode(node: Node): undefined {
     const { edits } = this
     if (isIdentifier(node)) this.rename(node)
-    else if (OPEN_ENDED.has(node.kind)) this.terminate(node)
+    else if (lacksSemicolon(node, this.file)) this.terminate(node)
     else if (this.variableLists.has(node)) this.assignInsteadOfDeclaring(node as VariableDeclarationList)
     else if (isAwaitExpression(node)) {
       edits.wrap(node.getStart(), node.end, `${LINK}.resume(`, ')')
@@ -160,8 +152,7 @@ class ScriptWriter {
 
   private terminate(statement: Node): void {
     const isLast = statement.end === this.file.statements.at(-1)?.end
-    if (!isLast && this.file.text[statement.end - 1] !== ';')
-      this.edits.wrap(statement.getStart(), statement.end, '', ';')
+    if (!isLast) this.edits.wrap(statement.getStart(), statement.end, '', ';')
   }
 
   private assignInsteadOfDeclaring(list: VariableDeclarationList): void {

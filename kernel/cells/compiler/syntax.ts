@@ -10,8 +10,23 @@ import {
   type Node,
   NodeFlags,
   type SourceFile,
+  SyntaxKind,
   type VariableDeclarationList,
 } from 'typescript/ast'
+
+const OPEN_ENDED = new Set([
+  SyntaxKind.ExpressionStatement,
+  SyntaxKind.VariableStatement,
+  SyntaxKind.ReturnStatement,
+  SyntaxKind.ThrowStatement,
+  SyntaxKind.ExportAssignment,
+  SyntaxKind.PropertyDeclaration,
+])
+
+/** Whether `node` may end in an expression with no semicolon, so that a rewrite could join it to the next line. */
+export function lacksSemicolon(node: Node, file: SourceFile): boolean {
+  return OPEN_ENDED.has(node.kind) && file.text[node.end - 1] !== ';'
+}
 
 /** Visits `node` and then its descendants, skipping the inside of any node for which `visit` returns false. */
 export function walk(node: Node, visit: (node: Node) => boolean | undefined): void {
