@@ -49,6 +49,15 @@ describe('completion', () => {
     }
   })
 
+  test("after two underscores, the user's names are offered and the kernel's are not", async () => {
+    await kernel.value('import { sep } from "node:path"; const __mine = { __op: sep }')
+    const offered = async (marked) => (await kernel.atCursor('complete_request', marked)).matches.sort()
+    expect(await offered('const __own = 1; __‸')).toEqual(['__dirname', '__filename', '__mine', '__own'])
+    expect(await offered('let point: Point | __‸')).toEqual([])
+    expect(await offered('import "./__‸"')).toEqual([])
+    expect(await offered('__mine.__‸')).toEqual(['__op'])
+  })
+
   test('offsets are in code points, and matches carry kinds and types', async () => {
     expect(await kernel.atCursor('complete_request', '"😀😀"; settings.rat‸')).toMatchObject({
       cursor_start: 15,

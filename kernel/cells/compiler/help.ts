@@ -79,6 +79,7 @@ export function complete(program: CellProgram, scope: Scope, code: string, curso
     // An optional property is listed as `name?`.
     .map((entry) => (inString ? entry : { ...entry, name: entry.name.replace(/\?$/, '') }))
     .filter(({ name }) => name.toLowerCase().startsWith(folded) && (!name.startsWith('__') || prefix.startsWith('__')))
+    .filter(({ name, kind }) => kind === CompletionItemKind.Field || !scope.isInternal(name))
     .filter(({ name }) => inString || wordBefore(name, name.length) === name)
   // Case is ignored only when nothing matches as typed.
   const exact = entries.filter(({ name }) => name.startsWith(prefix))

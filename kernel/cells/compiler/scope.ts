@@ -22,12 +22,15 @@ function importModule(name: string, path: string): string {
   return `export import ${name} = require(${JSON.stringify(path)});`
 }
 
-const PRELOADED_IMPORTS = [
-  importModule('__warpbook', 'warpbook'),
-  importModule('__displays', modulePath('../display/index')),
-  importModule('__frontEnd', modulePath('front-end')),
+const PRELOADED_MODULES = new Map([
+  ['__warpbook', 'warpbook'],
+  ['__displays', modulePath('../display/index')],
+  ['__frontEnd', modulePath('front-end')],
   // A type that a declaration file cannot name would reach later cells as `any`.
-  importModule('__fetch', FETCH_TYPES),
+  ['__fetch', FETCH_TYPES],
+])
+const PRELOADED_IMPORTS = [
+  ...Array.from(PRELOADED_MODULES, ([name, path]) => importModule(name, path)),
   `import { typedOperators as ${OPERATORS} } from ${JSON.stringify(modulePath('operator-types'))};`,
 ]
 
@@ -81,6 +84,12 @@ export class Scope {
 
   has(name: string): boolean {
     return this.bindings.has(name)
+  }
+
+  /** Whether a prelude declares this name for its own use. */
+  isInternal(name: string): boolean {
+    const isModule = PRELOADED_MODULES.has(name) || [...this.imports.values()].includes(name)
+    return isModule || name === OPERATORS || this.namespaces.has(name)
   }
 
   namesStartingWith(prefix: string): string[] {
