@@ -2,6 +2,7 @@ import { extname } from 'node:path'
 import { optionsOf } from '../tensor/arguments.js'
 import { Tensor } from '../tensor/index.js'
 import { show } from '../tensor/shape.js'
+import { MAX_TREE_DEPTH, MAX_TREE_ENTRIES } from '../tensor/transforms.js'
 import { readFile, replaceFile } from './bytes.js'
 import { aboutFile, FileError, quote } from './file-error.js'
 import { readNpy, writeNpy } from './npy.js'
@@ -26,9 +27,6 @@ export interface TensorTree {
   readonly [name: string]: Tensor | TensorTree
 }
 
-const MOST_NESTING = 64
-const MOST_ENTRIES = 2 ** 20
-
 function formatOf(path: string): '.npy' | '.npz' | '.safetensors' {
   const suffix = extname(path).toLowerCase()
   if (suffix === '.npy' || suffix === '.npz' || suffix === '.safetensors') return suffix
@@ -40,15 +38,16 @@ function flatten(root: unknown): Map<string, Tensor> {
   const found = new Map<string, Tensor>()
   let entries = 0
   const visit = (tree: unknown, prefix: string, depth: number): void => {
-    if (depth > MOST_NESTING)
-      throw new FileError(`records are nested more than ${MOST_NESTING} deep, or one contains itself`)
+    if (depth > MAX_TREE_DEPTH)
+      throw new FileError(`records are nested more than ${MAX_TREE_DEPTH} deep, or one contains itself`)
     if (!isRecord(tree)) {
       const kind = show(tree)
       if (prefix === '') throw new FileError(`this format holds a record of tensors, such as { x }, not ${kind}`)
       throw new FileError(`${quote(prefix.slice(0, -1))} must be a tensor or a record of tensors, not ${kind}`)
     }
     for (const [key, value] of Object.entries(tree)) {
-      if (++entries > MOST_ENTRIES) throw new FileError('the records have more than 2^20 entries')
+      if (++entries > MAX_TREE_ENTRIES)
+        throw new FileError(`the records have more than 2^${Math.log2(MAX_TREE_ENTRIES)} entries`)
       const name = prefix + key
       if (!(value instanceof Tensor)) visit(value, `${name}.`, depth + 1)
       else if (found.has(name)) throw new FileError(`two tensors have the name ${quote(name)}`)

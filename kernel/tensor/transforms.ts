@@ -9,14 +9,16 @@ import { detach, isRecording, record, Tape, tapesMade, Variable, withRecording }
 /** A tensor, or an array or record of them, nested to any depth. */
 export type GradientInput = Tensor | readonly GradientInput[] | { readonly [name: string]: GradientInput }
 
-const MAX_TREE_DEPTH = 64
+/** Limits on nested arrays and records of tensors, wherever they are taken. */
+export const MAX_TREE_DEPTH = 64
 /** The same parts may be shared many times over, so a small value can be a vast tree. */
-const MAX_TREE_ENTRIES = 2 ** 20
+export const MAX_TREE_ENTRIES = 2 ** 20
 
 function mapTree<T extends GradientInput>(op: string, root: T, change: (tensor: Tensor) => Tensor): T {
   let entries = 0
   const visit = (tree: GradientInput, depth: number): GradientInput => {
-    if (++entries > MAX_TREE_ENTRIES) throw new RangeError(`${op}: the first argument has more than 2^20 entries`)
+    if (++entries > MAX_TREE_ENTRIES)
+      throw new RangeError(`${op}: the first argument has more than 2^${Math.log2(MAX_TREE_ENTRIES)} entries`)
     if (tree instanceof Tensor) return change(tree)
     if (typeof tree !== 'object' || tree === null || depth > MAX_TREE_DEPTH)
       throw new TypeError(

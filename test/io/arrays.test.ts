@@ -94,6 +94,15 @@ describe('what is saved loads again unchanged', () => {
     expect(loaded.large.data().findIndex((value, i) => value !== values[i])).toBe(-1)
   })
 
+  test('records nested as deep as grad takes them, and no deeper', () => {
+    const nested = (depth) => ({ x: depth === 0 ? wb.tensor(1) : nested(depth - 1) })
+    const gradient = wb.grad(() => wb.tensor(0))
+    wb.save(inScratch('a.npz'), gradient(nested(64)))
+    expect(Object.keys(wb.load(inScratch('a.npz')))).toEqual([Array(65).fill('x').join('.')])
+    expect(() => gradient(nested(65))).toThrow('must be a tensor')
+    expect(() => wb.save(inScratch('a.npz'), nested(65))).toThrow('more than 64 deep')
+  })
+
   test('nested records, under dotted names', () => {
     wb.save(inScratch('a.npz'), { model: { head: { bias: wb.ones([1]) } }, step: wb.tensor(3) })
     expect(Object.keys(wb.load(inScratch('a.npz')))).toEqual(['model.head.bias', 'step'])
