@@ -17,6 +17,7 @@ import { FileError, quote } from './file-error.js'
 
 /** Node reads and writes less than 2 GiB a call. */
 const MOST_BYTES_A_CALL = 2 ** 30
+const GATHERED_BYTES = 2 ** 16
 
 /** Bytes to read from, in a file or in memory. */
 export interface ByteSource {
@@ -72,24 +73,43 @@ export function readFile<Result>(path: string, use: (source: ByteSource) => Resu
   }
 }
 
+/** Gathers small pieces, such as headers and biases, since a system call for each takes longer than the copy. */
+function writeAll(descriptor: number, produce: (sink: ByteSink) => void): void {
+  const write: ByteSink = (bytes) => {
+    for (let done = 0; done < bytes.length; ) {
+      done += writeSync(descriptor, bytes, done, Math.min(bytes.length - done, MOST_BYTES_A_CALL))
+    }
+  }
+  const gathered = Buffer.allocUnsafeSlow(GATHERED_BYTES)
+  let length = 0
+  produce((bytes) => {
+    if (length + bytes.length > GATHERED_BYTES) {
+      write(gathered.subarray(0, length))
+      length = 0
+    }
+    if (bytes.length > GATHERED_BYTES) return write(bytes)
+    gathered.set(bytes, length)
+    length += bytes.length
+  })
+  write(gathered.subarray(0, length))
+}
+
 /** Writes beside the file and then renames, so that the path holds the old contents or all of the new. */
 export function replaceFile(path: string, produce: (sink: ByteSink) => void): void {
   const existing = statSync(path, { throwIfNoEntry: false })
   if (existing && !existing.isFile()) throw new FileError('this is not a regular file')
-  const target = existing ? realpathSync(path) : path
+  const target = existing ? realpathSync.native(path) : path
   const temporary = join(dirname(target), `.warpbook-${crypto.randomUUID()}.tmp`)
   const descriptor = openSync(temporary, 'wx')
   try {
     if (existing) fchmodSync(descriptor, existing.mode)
-    produce((bytes) => {
-      for (let done = 0; done < bytes.length; ) {
-        done += writeSync(descriptor, bytes, done, Math.min(bytes.length - done, MOST_BYTES_A_CALL))
-      }
-    })
+    writeAll(descriptor, produce)
     fsyncSync(descriptor)
     renameSync(temporary, target)
+  } catch (error) {
+    rmSync(temporary, { force: true })
+    throw error
   } finally {
     closeSync(descriptor)
-    rmSync(temporary, { force: true })
   }
 }

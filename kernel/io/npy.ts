@@ -1,4 +1,4 @@
-import { readBytes, type Tensor } from '../tensor/index.js'
+import { itemSize, readBytes, type Tensor } from '../tensor/index.js'
 import { type ByteSink, type ByteSource, requireBytes, wrongFormat } from './bytes.js'
 import { FileError, quote } from './file-error.js'
 import { isCountList, readArray } from './stored-array.js'
@@ -69,10 +69,10 @@ export function readNpy(source: ByteSource, device: string | undefined): Tensor 
 
 /** The bytes that come before a tensor's elements in a version 1.0 file. */
 export function npyHeader({ dtype, shape }: Tensor): Buffer {
-  const { npy, size } = storedTypeOf(dtype)
+  const { npy } = storedTypeOf(dtype)
   if (!npy) throw new FileError(`NumPy has no ${dtype}; use .safetensors, or cast('float32') first`)
   const tuple = `(${shape.join(', ')}${shape.length === 1 ? ',' : ''})`
-  const dictionary = `{'descr': '${size === 1 ? '|' : '<'}${npy}', 'fortran_order': False, 'shape': ${tuple}, }`
+  const dictionary = `{'descr': '${itemSize(dtype) === 1 ? '|' : '<'}${npy}', 'fortran_order': False, 'shape': ${tuple}, }`
 
   const total = Math.ceil((VERSION_1_PREFIX_BYTES + dictionary.length + 1) / DATA_ALIGNMENT) * DATA_ALIGNMENT
   const header = Buffer.alloc(total, ' ')

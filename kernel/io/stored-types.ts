@@ -89,12 +89,15 @@ const WIDENED: StoredType[] = [
   },
 ]
 
-/** How a tensor of this dtype is saved. */
-export function storedTypeOf(dtype: DType): StoredType {
-  return { ...OURS[dtype], dtype, size: itemSize(dtype) }
-}
+const LOADABLE: readonly StoredType[] = [
+  ...(Object.keys(OURS) as DType[]).map((dtype) => ({ ...OURS[dtype], dtype, size: itemSize(dtype) })),
+  ...WIDENED,
+]
 
-const LOADABLE: readonly StoredType[] = [...(Object.keys(OURS) as DType[]).map(storedTypeOf), ...WIDENED]
+/** How a tensor of this dtype is saved. */
+export function storedTypeOf(dtype: DType): Pick<StoredType, 'npy' | 'safetensors'> {
+  return OURS[dtype]
+}
 
 /** The type that a format calls `name`, if it can be loaded. */
 export function findStoredType(format: 'npy' | 'safetensors', name: string): StoredType | undefined {

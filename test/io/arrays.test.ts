@@ -103,6 +103,14 @@ describe('what is saved loads again unchanged', () => {
     expect(() => wb.save(inScratch('a.npz'), nested(65))).toThrow('more than 64 deep')
   })
 
+  test.each(['a.npz', 'a.safetensors'])('small and large tensors in turn, in %s', (name) => {
+    const arrays = [3, 10_000, 10_000, 16_384, 0, 50_000, 7].map((length, first) =>
+      Int32Array.from({ length }, (_, index) => first + index),
+    )
+    wb.save(inScratch(name), Object.fromEntries(arrays.map((array, index) => [index, wb.tensor(array)])))
+    expect(Object.values(wb.load(inScratch(name))).map((tensor) => tensor.data())).toEqual(arrays)
+  })
+
   test('nested records, under dotted names', () => {
     wb.save(inScratch('a.npz'), { model: { head: { bias: wb.ones([1]) } }, step: wb.tensor(3) })
     expect(Object.keys(wb.load(inScratch('a.npz')))).toEqual(['model.head.bias', 'step'])
