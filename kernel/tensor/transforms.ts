@@ -4,15 +4,11 @@ import { backpropagate, exposeTogether, release, tapesBehind } from './backprop.
 import { fullLike } from './ops/basic.js'
 import { show, showShape } from './shape.js'
 import { Tensor, variableOf, wrap } from './tensor.js'
+import { MAX_TREE_DEPTH, MAX_TREE_ENTRIES } from './tree-limits.js'
 import { detach, isRecording, record, Tape, tapesMade, Variable, withRecording } from './variable.js'
 
 /** A tensor, or an array or record of them, nested to any depth. */
 export type GradientInput = Tensor | readonly GradientInput[] | { readonly [name: string]: GradientInput }
-
-/** Limits on nested arrays and records of tensors, wherever they are taken. */
-export const MAX_TREE_DEPTH = 64
-/** The same parts may be shared many times over, so a small value can be a vast tree. */
-export const MAX_TREE_ENTRIES = 2 ** 20
 
 function mapTree<T extends GradientInput>(op: string, root: T, change: (tensor: Tensor) => Tensor): T {
   let entries = 0
