@@ -27,14 +27,13 @@ export function isBlank(cells: string[]): boolean {
 
 /** Calls `visit` with the trimmed cells of each row, and keeps none of them. */
 export function parseRows(
-  contents: Buffer | string,
+  contents: Buffer,
   options: Options,
   visit: (cells: string[], counts: { lines: number; records: number; empty_lines: number }) => void,
 ): void {
   const { parse, CsvError } = library('csv-parse/sync')
   try {
     parse(contents, {
-      bom: true,
       record_delimiter: ['\r\n', '\n', '\r'],
       relax_column_count: true,
       relax_quotes: true,
@@ -47,7 +46,7 @@ export function parseRows(
   }
 }
 
-function sampleRows(contents: Buffer | string, separator: string, skipRows: number): SampleRow[] {
+function sampleRows(contents: Buffer, separator: string, skipRows: number): SampleRow[] {
   const rows: SampleRow[] = []
   let linesAbove = skipRows
   const options = { delimiter: separator, from_line: skipRows + 1, to: SAMPLE_ROWS, skip_records_with_error: true }
@@ -72,7 +71,7 @@ function countTitleRows(rows: SampleRow[]): number {
 }
 
 /** Finds whichever of the separator and the table's first row is not given: those that make the most rows line up. */
-export function findLayout(contents: Buffer | string, separator?: string, skipRows?: number): Layout {
+export function findLayout(contents: Buffer, separator?: string, skipRows?: number): Layout {
   const candidates = (separator === undefined ? SEPARATORS : [separator]).map((separator) => {
     const sample = sampleRows(contents, separator, skipRows ?? 0)
     const titleRows = skipRows === undefined ? countTitleRows(sample) : 0

@@ -46,20 +46,20 @@ function checkOptions({ separator, decimal, skipRows = 0, skipFooter = 0, missin
   }
 }
 
-function readContents(path: string, encoding: string | undefined): Buffer | string {
+function readText(path: string, encoding: string | undefined): string {
   const bytes = readFile(path, (source) => {
     if (source.size > MOST_BYTES) throw new FileError(`${source.size} bytes is over the limit of 500 MiB for CSV`)
     if (/\.(?:xlsx?|ods|gz|zip|parquet)$/i.test(path)) throw wrongFormat(source, 'a CSV')
     return source.read(0, source.size)
   })
-  if (encoding === undefined) return bytes
+  if (encoding === undefined) return library('@exodus/bytes/encoding-lite.js').legacyHookDecode(bytes, 'utf-8')
   const { encodingExists, decode } = library('iconv-lite')
   if (!encodingExists(encoding)) throw new FileError(`the encoding ${quote(encoding)} is not known`)
   return decode(bytes, encoding)
 }
 
 /** Calls `visit` with each row that is not blank, up to the footer. */
-function forEachRow(contents: Buffer | string, layout: Layout, skipFooter: number, visit: (row: Row) => void): void {
+function forEachRow(contents: Buffer, layout: Layout, skipFooter: number, visit: (row: Row) => void): void {
   const held: Row[] = []
   const options = { delimiter: layout.separator, from_line: layout.skipRows + 1, skip_empty_lines: true }
   let emptyAbove: number | undefined
@@ -118,7 +118,7 @@ function refuseTotals({ cells: lastCells, number }: Row, cells: PackedCells): vo
   }
 }
 
-function readCells(contents: Buffer | string, layout: Layout, options: CsvOptions): [string[], PackedCells] {
+function readCells(contents: Buffer, layout: Layout, options: CsvOptions): [string[], PackedCells] {
   let header: string[] = []
   let namedWidth = 0
   let cells: PackedCells | undefined
@@ -152,7 +152,8 @@ function readCells(contents: Buffer | string, layout: Layout, options: CsvOption
 export function readCsv(path: string, options: CsvOptions = {}): Table {
   return aboutFile('readCsv', path, () => {
     checkOptions(optionsOf('readCsv', options, OPTION_NAMES))
-    const contents = readContents(path, options.encoding)
+    // The parser can read UTF-16 itself, but garbles the cells that it trims.
+    const contents = Buffer.from(readText(path, options.encoding))
     // With no header, a first row that has an empty cell could not be told from a title.
     const layout = findLayout(
       contents,

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 
 interface Libraries {
+  '@exodus/bytes/encoding-lite.js': typeof import('@exodus/bytes/encoding-lite.js')
   'adm-zip': typeof import('adm-zip')
   'csv-parse/sync': typeof import('csv-parse/sync')
   fflate: typeof import('fflate')

@@ -26,6 +26,8 @@ describe('the same table is read from', () => {
     ['bars', TABS.replaceAll('\t', '|')],
     ['a byte-order mark and CRLF', `\uFEFF${COMMAS.replaceAll('\n', '\r\n')}`],
     ['UTF-16', Buffer.from(`\uFEFF${TABS.replaceAll('\n', '\r\n')}`, 'utf16le')],
+    ['UTF-16 with spaces before cells', Buffer.from(`\uFEFF${SEMICOLONS.replaceAll(';', '; ')}`, 'utf16le')],
+    ['big-endian UTF-16', Buffer.from(`\uFEFF${TABS}`, 'utf16le').swap16()],
     ['mixed line ends, and none at the end', COMMAS.replace('\n', '\r').replace('\n', '\r\n').trimEnd()],
     ['spaces around cells', 'town , area, change\nKöln, 1204.5 , -3\n "Au, Ost", ," 0.25"\n'],
     ['empty rows', `\n${COMMAS.replace('\n', '\n\n  \n,,\n')},,\n\n`],
