@@ -16,7 +16,9 @@ add_library(warpbook SHARED
   native/cpu/sort.cc native/cpu/threads.cc ${CMAKE_JS_SRC})
 set_target_properties(warpbook PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(warpbook PRIVATE ${CMAKE_JS_INC})
-target_compile_definitions(warpbook PRIVATE NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL)
+target_compile_definitions(warpbook PRIVATE NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL
+  # Otherwise ending a worker thread during a long call aborts the process.
+  NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 find_package(Threads REQUIRED)
 target_link_libraries(warpbook PRIVATE ${CMAKE_JS_LIB} ${CMAKE_DL_LIBS} Threads::Threads m)
 

@@ -9,7 +9,7 @@
 namespace wb::interpreter {
 
 // The registers fit the 1 KB of stack that a thread has anyway, and the job the 4 KB that any launch may pass.
-constexpr int REGISTERS = 88, WORDS = 496, FIELD_BITS = 10, MOST_THREADS = 1024;
+constexpr int REGISTERS = 104, WORDS = 496, FIELD_BITS = 10, MOST_THREADS = 1024;
 
 // These registers hold the thread's place.
 enum { ROW, FLAT };

@@ -5,11 +5,21 @@ import { COLUMN_SPACES, ROW_SPACES } from './reference.js'
 import { startScript } from './script.js'
 
 const isOnGpu = wb.deviceInfo().device !== 'cpu'
+const inEngine = (path) => new URL(`../../dist/engine/${path}`, import.meta.url)
 
 /** `cases` fills `results` with tensors by name. They are computed together, so that they compile side by side. */
 async function expectSameBits(cases) {
   const script = `
     const { createHash } = await import('node:crypto')
+    const { defaultDevice } = await import('${inEngine('devices.js')}')
+    const { interpretedCommands } = await import('${inEngine('cuda/interpreter/job.js')}')
+    const { backend } = defaultDevice(), { prepare } = backend
+    const target = { capability: Number(backend.info.architecture.slice(3)), multiprocessors: backend.info.processors }
+    backend.prepare = (works) => {
+      if (works.some((work) => work.kind === 'kernel' && !interpretedCommands(work, target)))
+        throw new Error('a kernel would be compiled both times')
+      return prepare(works)
+    }
     wb.seed(7)
     const results = {}
     const stored = (tensor) => (wb.eval(tensor), tensor)
@@ -20,7 +30,7 @@ async function expectSameBits(cases) {
   const [compiled, interpreted] = await Promise.all(
     ['compiled', 'interpreted'].map((mode) => startScript(script, { WARPBOOK_GPU_KERNELS: mode }).result()),
   )
-  expect(compiled.length).toBeGreaterThan(10)
+  expect(compiled.length).toBeGreaterThan(2)
   expect(interpreted).toEqual(compiled)
 }
 
@@ -65,6 +75,7 @@ test.runIf(isOnGpu)('every op gives the same bits, on unusual values too', () =>
       for (const name of UNARY.split(' ')) results[[dtype, name]] = x[name]()
       const right = dtype.includes('float') ? x : stored(x.maximum(1))
       for (const name of BINARY.split(' ')) results[[dtype, name]] = x.unsqueeze(1)[name](right)
+      results[[dtype, 'chain']] = x.unsqueeze(1).neg().add(x.abs()).mul(x.neg()).maximum(x).neg()
       for (const other of DTYPES) results[[dtype, other]] = x.cast(other)
     }`),
 )
@@ -92,4 +103,17 @@ test.runIf(isOnGpu)('views, draws, losses and training give the same bits', () =
     }
     Object.assign(results, model.stateDict())
     results.long = Array.from({ length: 40 }).reduce((y) => y.mul(x).sub(y.square()).sin(), x)`),
+)
+
+test.runIf(isOnGpu)('a bad label or index gives the same error', () =>
+  expectSameBits(`
+    for (const rows of [100, 5000, 300_001]) {
+      const labels = stored(wb.arange(rows).ge(77).mul(wb.arange(rows)).cast('int32')), scores = stored(wb.randn([rows, 7]))
+      for (const use of [() => wb.crossEntropy(scores, labels), () => scores.slice(0).take(labels), () => scores.gather(1, labels.unsqueeze(1)).sum()])
+        try {
+          use().data()
+        } catch (error) {
+          results[[rows, error.message]] = labels
+        }
+    }`),
 )

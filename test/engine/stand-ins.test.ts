@@ -69,15 +69,46 @@ describe.runIf(canBuildStub)('a new kernel', () => {
   test('is waited for once enough interpreted work is queued', () => {
     const ways = stubbed().waysOf(`
       performance.now = () => 0
+      wb.eval(wb.rand([2 ** 24]).sum())
       letCompilesEndLater()
       for (let i = 0; i < 400; i++) wb.eval(wb.rand([2 ** 24]).sum())`)
     expect(ways.join(' ')).toMatch(/^(interpreted ){1,300}(alone ?)+$/)
   })
 
-  test('does not wait for the interpreter to be compiled, and nor do wb.synchronize and the exit', () => {
+  test('does not wait for the interpreter to be compiled, and nor does wb.synchronize, but the exit does', () => {
     const { waysOf, cachedFiles } = stubbed({ hasInterpreter: false, slow: 'interpreter.h' })
-    expect(waysOf('wb.eval(x.exp()); wb.synchronize()')).toEqual(['alone'])
-    expect(cachedFiles()).toBe(1)
+    expect(waysOf('wb.eval(x.exp()); wb.synchronize(); letCompilesEndLater()')).toEqual(['alone'])
+    expect(cachedFiles()).toBe(2)
+  })
+
+  test('is compiled by the exit even if it was still waiting for a thread', () => {
+    const { waysOf } = stubbed()
+    const script =
+      'for (let width = 2; width <= 16; width++) for (const op of ["sum", "max"]) wb.eval(wb.rand([99, width])[op](1))'
+    expect(new Set(waysOf(`${script}; letCompilesEnd()`))).toEqual(new Set(['interpreted']))
+    expect(new Set(waysOf(script))).toEqual(new Set(['alone']))
+  })
+
+  test('does not hold up a script that fails', () => {
+    expect(() => stubbed().waysOf("wb.eval(x.exp()); throw new Error('stop')")).toThrow('Error: stop')
+  })
+
+  test('does not crash a process that ends the worker thread which is waiting for it', () => {
+    const inWorker = `
+      const { parentPort } = require('node:worker_threads')
+      import('${new URL('../../dist/index.js', import.meta.url)}').then((wb) => {
+        wb.eval(wb.rand([9]).exp())
+        parentPort.postMessage('')
+        wb.synchronize()
+      })`
+    const ways = stubbed().waysOf(`
+      const [{ Worker }, { once }] = await Promise.all([import('node:worker_threads'), import('node:events')])
+      const worker = new Worker(${JSON.stringify(inWorker)}, { eval: true, execArgv: [] })
+      await once(worker, 'message')
+      await new Promise((resolve) => setTimeout(resolve, 50))
+      letCompilesEndLater()
+      await worker.terminate()`)
+    expect(ways).toEqual(['interpreted'])
   })
 
   test('has the interpreter compiled for later ones while the program is idle', () => {
@@ -97,9 +128,11 @@ describe.runIf(canBuildStub)('a new kernel', () => {
     expect(ways).toEqual(['alone', 'alone', 'alone', 'alone'])
   })
 
-  test('that fails to compile in the background is an error where it is next needed', () => {
-    const script = 'wb.eval(x.exp()); letCompilesEnd(); wb.synchronize()'
-    expect(() => stubbed({ bad: 'scalar::exp(v' }).waysOf(script)).toThrow('CompileError: refused')
+  test('that fails to compile is interpreted, and the failure is an error only where its code is needed', () => {
+    const { waysOf } = stubbed({ bad: 'scalar::exp(v' })
+    const script = 'wb.eval(x.exp()); letCompilesEnd(); wb.synchronize(); wb.eval(x.exp())'
+    expect(waysOf(script)).toEqual(['interpreted', 'interpreted'])
+    expect(() => waysOf('wb.profile(() => x.exp())')).toThrow('CompileError: refused')
   })
 
   test('cannot be run in an unknown way', () => {

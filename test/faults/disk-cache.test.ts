@@ -15,9 +15,9 @@ const textOf = (cubins) => cubins.map((cubin) => cubin.toString('base64'))
 const FRESH = textOf(compile(SOURCES, 90))
 const COMPILE = `
   const { Compilation } = await import('${new URL('../../dist/engine/cuda/compilation.js', import.meta.url)}')
-  console.log(JSON.stringify(${JSON.stringify(SOURCES)}.map((source) => new Compilation(source, 90).finish().toString('base64'))))`
+  console.log(JSON.stringify(${JSON.stringify(SOURCES)}.map((source) => new Compilation(source, 90).machineCode().toString('base64'))))`
 
-const cached = () => textOf(SOURCES.map((source) => new Compilation(source, 90).finish()))
+const cached = () => textOf(SOURCES.map((source) => new Compilation(source, 90).machineCode()))
 const files = () => readdirSync(cacheFolder()).map((name) => join(cacheFolder(), name))
 
 beforeEach(() => {

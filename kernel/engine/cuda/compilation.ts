@@ -1,9 +1,9 @@
 // Gets a source's machine code from the disk cache, or compiles it on another thread while the program goes on.
 import { availableParallelism } from 'node:os'
-import { stopIfAsked } from '../interrupt.js'
+import { stopIfAsked, uninterrupted } from '../interrupt.js'
 import { addon } from '../native.js'
 import { cacheKeyOf, finishCompiling, startCompiling } from './compiler.js'
-import { readCached, writeCached } from './disk-cache.js'
+import { isCacheWritable, readCached, writeCached } from './disk-cache.js'
 
 const THREADS = Math.min(availableParallelism(), 16)
 /** The oldest beyond these is compiled only if it is asked for again. */
@@ -16,7 +16,7 @@ const running = new Map<Compilation, number>()
 let timer: NodeJS.Timeout | undefined
 
 export class Compilation {
-  /** Neither an exit nor `finishCompilations` waits for it. */
+  /** The program can do without it, so it takes no other's turn and `finishCompilations` leaves it running. */
   isDispensable = false
   private readonly key: string
   private cubin: Buffer | undefined
@@ -30,24 +30,20 @@ export class Compilation {
     this.cubin = readCached(this.key)
   }
 
-  /** Whether `finish` would return at once. If not, the compile has a place in the queue. */
+  /** Whether it has its machine code. If not, and it has not failed, the compile has a place in the queue. */
   request({ isDispensable = false } = {}): boolean {
-    if (this.isOver) return true
-    this.isDispensable = isDispensable
-    if (!running.has(this)) waiting.add(this)
-    if (waiting.size > MAX_WAITING) waiting.delete(waiting.values().next().value as Compilation)
-    advance()
-    return this.isOver
-  }
-
-  /** The machine code. It does not wait for its turn. */
-  finish(): Buffer {
     if (!this.isOver) {
-      stopIfAsked()
-      if (!running.has(this)) this.start()
-      this.collect()
+      this.isDispensable = isDispensable
+      if (!running.has(this)) waiting.add(this)
+      if (waiting.size > MAX_WAITING) waiting.delete(waiting.values().next().value as Compilation)
       advance()
     }
+    return this.cubin !== undefined
+  }
+
+  /** Only here, where the code is needed, is a failure an error. */
+  machineCode(): Buffer {
+    this.finish()
     if (this.cubin) return this.cubin
     // The cause may pass, as a lack of memory does.
     const { failure } = this
@@ -55,12 +51,20 @@ export class Compilation {
     throw failure
   }
 
+  /** Waits for the compile, without waiting for its turn. */
+  finish(): void {
+    if (this.isOver) return
+    stopIfAsked()
+    if (!running.has(this)) this.start()
+    this.collect()
+    advance()
+  }
+
   start(): void {
     waiting.delete(this)
     running.set(this, startCompiling(this.source, this.capability))
   }
 
-  /** Waits for the running job. A failure is kept for whoever needs the code. */
   collect(): void {
     const job = running.get(this) as number
     running.delete(this)
@@ -72,19 +76,18 @@ export class Compilation {
     }
   }
 
-  get hasFailed(): boolean {
-    return this.failure !== undefined
-  }
-
   private get isOver(): boolean {
-    return this.cubin !== undefined || this.hasFailed
+    return this.cubin !== undefined || this.failure !== undefined
   }
 }
+
+const isNeeded = ({ isDispensable }: Compilation): boolean => !isDispensable
+const unfinished = (): Compilation[] => [...running.keys(), ...waiting]
 
 function advance(): void {
   for (const [compilation, job] of running) if (addon().nvrtcIsDone(job)) compilation.collect()
   for (const compilation of waiting) {
-    if (running.size >= THREADS) break
+    if ([...running.keys()].filter(isNeeded).length >= THREADS) break
     compilation.start()
   }
   if (running.size === 0 || timer) return
@@ -95,11 +98,15 @@ function advance(): void {
 }
 
 export function finishCompilations(): void {
-  for (const compilation of [...running.keys(), ...waiting]) if (!compilation.isDispensable) compilation.finish()
+  if (running.size === 0) return
+  uninterrupted(() => {
+    for (const compilation of unfinished().filter(isNeeded)) compilation.finish()
+  })
 }
 
-// The next process then finds them on disk.
-process.once('exit', () => {
-  for (const [compilation, job] of running)
-    if (!compilation.isDispensable || addon().nvrtcIsDone(job)) compilation.collect()
+// The next process then finds them on disk. Otherwise the addon cancels them.
+process.once('exit', (code) => {
+  if (code !== 0 || running.size === 0 || !isCacheWritable()) return
+  finishCompilations()
+  for (const compilation of unfinished()) compilation.finish()
 })

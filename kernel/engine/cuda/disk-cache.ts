@@ -1,7 +1,9 @@
 // Compiled kernels on disk. It only ever saves time: whatever goes wrong here, the kernel is compiled instead.
 import { createHash, randomUUID } from 'node:crypto'
 import {
+  accessSync,
   closeSync,
+  constants,
   fstatSync,
   futimesSync,
   mkdirSync,
@@ -70,6 +72,15 @@ export function readCached(key: string): Buffer | undefined {
     return digestOf(key, cubin).equals(file.subarray(0, DIGEST_BYTES)) ? cubin : undefined
   } catch {
     return undefined
+  }
+}
+
+export function isCacheWritable(): boolean {
+  try {
+    accessSync(privateFolder(), constants.W_OK)
+    return true
+  } catch {
+    return false
   }
 }
 

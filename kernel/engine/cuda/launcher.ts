@@ -54,10 +54,10 @@ export class Launcher {
     }
   }
 
-  /** Whether this source is compiled. The program can do without it, so nothing waits for it and a failure is no error. */
+  /** The same for a source that the program can do without. */
   requestDispensable(source: string): boolean {
     const code = this.codeOf(source)
-    return !(code instanceof Compilation) || (code.request({ isDispensable: true }) && !code.hasFailed)
+    return !(code instanceof Compilation) || code.request({ isDispensable: true })
   }
 
   private codeOf(source: string): Module | Compilation {
@@ -69,7 +69,7 @@ export class Launcher {
   private moduleOf({ source, entry }: Launch): Module {
     const code = this.codeOf(source)
     if (!(code instanceof Compilation)) return code
-    const module = addon().cudaLoadKernel(code.finish(), entry)
+    const module = addon().cudaLoadKernel(code.machineCode(), entry)
     this.modules.set(source, module)
     return module
   }

@@ -7,7 +7,7 @@ import { postedStore } from '../source.js'
 import { instructionSet } from './codes.js'
 import { encode, type Instruction, type Operand } from './instructions.js'
 
-export const REGISTERS = 88
+export const REGISTERS = 104
 const [ROW, FLAT] = [0, 1]
 const [LOCATE, REPORT, POST, COMPUTE] = [0, 1, 2, 3]
 const KINDS = ['once', 'lead', 'sweep', 'reduce'] as const
