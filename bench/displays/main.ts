@@ -7,6 +7,7 @@ const load = (path: string): Promise<unknown> => import(new URL(path, import.met
 const displays = (await load('display/index.js')) as typeof import('../../dist/display/index.js')
 const { finishCell, setDisplayHost } = (await load('display/host.js')) as typeof import('../../dist/display/host.js')
 const { MIME_TYPE } = (await load('display/view/payload.js')) as typeof import('../../dist/display/view/payload.js')
+const { synchronizeDevices } = (await load('engine/devices.js')) as typeof import('../../dist/engine/devices.js')
 
 const RUNS = 11
 const LOOP_PAIRS = 5
@@ -37,7 +38,8 @@ function milliseconds(run: () => void): number {
   wb.synchronize()
   const start = performance.now()
   run()
-  wb.synchronize()
+  // As at the end of a cell, which does not wait for compiles.
+  synchronizeDevices()
   return performance.now() - start
 }
 
