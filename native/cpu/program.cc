@@ -173,11 +173,13 @@ struct Program {
 
     thread_local Workspace shared;
     char* const states = shared.reserve(allStrips * parts * stateBytes);
-    shareJobs(allStrips * parts, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
-      for (i64 job = begin, count; job < end; job += count) {
-        const i64 strip = job / parts, part = job % parts;
-        count = std::min({PARTS_IN_TURN, end - job, parts - part});
-        runParts(frame, strip, part, part + count, states + strip * parts * stateBytes);
+    // Each part has its own states, so which of them share a job changes no result.
+    const i64 together = std::clamp<i64>(allStrips * parts / (2 * threadCount()), 1, PARTS_IN_TURN);
+    const i64 teams = ceilDiv(parts, together);
+    shareJobs(allStrips * teams, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
+      for (i64 job = begin; job < end; job++) {
+        const i64 strip = job / teams, part = job % teams * together;
+        runParts(frame, strip, part, std::min(parts, part + together), states + strip * parts * stateBytes);
       }
     });
     shareJobs(allStrips, arguments, fault, [&](Frame& frame, i64 begin, i64 end) {
