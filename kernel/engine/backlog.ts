@@ -1,5 +1,5 @@
 // The results that the program has been handed since the last flush.
-import { createdNodes, type Node, newMark } from './graph.js'
+import { createdNodes, NONE, type Node, newMark } from './graph.js'
 
 const MAX_NODES = 4096
 const MAX_UPLOADED_BYTES = 64 * 2 ** 20
@@ -9,6 +9,11 @@ const NEGLIGIBLE_BYTES = 4096
 export const isPending = (node: Node): boolean => node.storage === null && node.size > 0
 
 const baseOf = (node: Node): Node => node.base
+
+function withNode(list: Node[] | null, node: Node): Node[] {
+  list?.push(node)
+  return list ?? [node]
+}
 
 function markPending(stack: Node[], mark: number): void {
   for (const root of stack) root.mark = mark
@@ -23,8 +28,10 @@ function markPending(stack: Node[], mark: number): void {
 }
 
 export class Backlog {
-  private results: Node[] = []
-  private checks: Node[] = []
+  // These two begin with their first node. An empty list made at a flush could grow old in that flush's sweep, and would
+  // then keep the next flush's graph from every minor one.
+  private results: Node[] | null = null
+  private checks: Node[] | null = null
   private createdAtDrain = createdNodes()
   private uploadedBytes = 0
 
@@ -34,33 +41,33 @@ export class Backlog {
   }
 
   get isClear(): boolean {
-    return this.results.length + this.checks.length === 0 && !this.isFull
+    return !this.results && !this.checks && !this.isFull
   }
 
   add(result: Node): void {
     const node = result.base
     if (node.exposed) return
     node.exposed = true
-    if (isPending(node)) this.results.push(node)
+    if (isPending(node)) this.results = withNode(this.results, node)
   }
 
   addCheck(node: Node): void {
-    this.checks.push(node)
+    this.checks = withNode(this.checks, node)
   }
 
   addUpload(bytes: number): void {
     this.uploadedBytes += bytes
   }
 
-  takeChecks(): Node[] {
-    const { checks } = this
-    if (checks.length > 0) this.checks = []
+  takeChecks(): readonly Node[] {
+    const checks = this.checks ?? NONE
+    this.checks = null
     return checks
   }
 
   /** Leaves the results uncomputed. Each still has its recipe, should it be read. */
   abandon(): void {
-    this.results = []
+    this.results = null
     this.createdAtDrain = createdNodes()
     this.uploadedBytes = 0
   }
@@ -71,7 +78,7 @@ export class Backlog {
    * already garbage, so each batch is small enough to be swept before the next needs the room.
    */
   drain(requested: readonly Node[], slack: number): Node[][] {
-    const { results } = this
+    const results = this.results ?? NONE
     this.abandon()
 
     const mark = newMark()

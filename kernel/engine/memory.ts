@@ -57,6 +57,7 @@ export class Memory {
   private idleTimer: NodeJS.Timeout | undefined
   private bytesSinceSweep = 0
   private blocksSinceSweep = 0
+  private largestSinceMajorSweep = 0
   private majorSweepAtBytes: number
   private majorSweepAtBlocks = MAJOR_SWEEP_BLOCKS
 
@@ -95,6 +96,7 @@ export class Memory {
     releaseAfter(storage, this, address, bytes)
     this.bytesSinceSweep += bytes
     this.blocksSinceSweep++
+    if (bytes > this.largestSinceMajorSweep) this.largestSinceMajorSweep = bytes
     return storage
   }
 
@@ -105,7 +107,10 @@ export class Memory {
       this.limit / 4,
       (this.slack * getHeapStatistics().used_heap_size) / HEAP_BYTES_PER_SLACK,
     )
-    this.majorSweepAtBytes = this.live + Math.max(this.slack, worthwhile, this.live / 2)
+    // The graph in hand is now old, so no minor sweep will free its result. That must not call for the next major one.
+    const stranded = this.largestSinceMajorSweep
+    this.largestSinceMajorSweep = 0
+    this.majorSweepAtBytes = this.live + stranded + Math.max(this.slack, worthwhile, this.live / 2)
     this.majorSweepAtBlocks = 2 * watchedCount() + MAJOR_SWEEP_BLOCKS
   }
 

@@ -79,3 +79,23 @@ test('a loss and its gradient need only the input, the gradient and a few values
     console.log(wb.memory().peak / MiB)`)
   expect(peak).toBeLessThan(64.1)
 })
+
+test.each([64, 128])('one major sweep does not lead to the next in a loop over results of %i MiB', (size) => {
+  const majors = resultOf(
+    `const { GCProfiler } = await import('node:v8')
+    const x = wb.ones([${size / 4} * MiB], { requiresGrad: true })
+    function step() {
+      x.zeroGrad()
+      const loss = x.square().sum()
+      loss.backward()
+      wb.eval(loss, x.grad)
+    }
+    for (let i = 0; i < 4; i++) step()
+    const profiler = new GCProfiler()
+    profiler.start()
+    for (let i = 0; i < 20; i++) step()
+    console.log(profiler.stop().statistics.filter(({ gcType }) => gcType === 'MarkSweepCompact').length)`,
+    { WARPBOOK_DEVICE: 'cpu' },
+  )
+  expect(majors).toBeLessThanOrEqual(2)
+})
