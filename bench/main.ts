@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util'
 import * as wb from 'warpbook'
 import { comparisonOf } from './comparison.js'
 import { copyBandwidth, jobsOf, makeData, measure } from './measure.js'
-import { runInCell, runPeers } from './others.js'
+import { runInCell, startPeers } from './others.js'
 import { type Row, tableOf } from './table.js'
 
 const { values: options } = parseArgs({
@@ -22,15 +22,21 @@ const { values: options } = parseArgs({
 const info = wb.deviceInfo()
 const jobs = jobsOf(options)
 const data = makeData()
-const ours = jobs.map((job) => measure(job, data))
-const inCell = options.cell ? runInCell(options) : []
-const peers = runPeers(options.python, options.peers.split(',').filter(Boolean), jobs, data)
-const bandwidth = Math.max(copyBandwidth(data), peers.bandwidth)
+const peers = await startPeers(options.python, options.peers.split(',').filter(Boolean), data)
+const results: Array<Pick<Row, 'ours' | 'peers'>> = []
+for (const job of jobs) {
+  const ready = await peers.prepare(job)
+  const [ours, ...theirs] = await measure(job, data, [...ready.values()])
+  results.push({ ours, peers: Object.fromEntries([...ready.keys()].map((peer, i) => [peer, theirs[i]])) })
+}
+const bandwidth = await copyBandwidth(data, [...(await peers.prepare()).values()])
+await peers.close()
+const inCell = options.cell ? await runInCell(options) : []
 
 const rows = jobs.map(({ name, family, shape, dtype, bytes }, i): Row => {
   const elements = shape.reduce((product, dim) => product * dim, 1)
   const floor = (1e6 * bytes(elements, shape[0])) / bandwidth
-  return { name, family, shape, dtype, floor, ours: ours[i], inCell: inCell[i], peers: peers.results[name] ?? {} }
+  return { name, family, shape, dtype, floor, ...results[i], inCell: inCell[i] }
 })
 const versions = Object.entries(peers.versions).map(([name, version]) => `, ${name} ${version}`)
 const title = `${info.name} (${info.processors} × ${info.architecture}), copy ${(bandwidth / 1e9).toFixed(0)} GB/s${versions.join('')}`

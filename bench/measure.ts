@@ -3,10 +3,12 @@ import type { Tensor } from 'warpbook'
 import * as wb from 'warpbook'
 import { families } from './families.js'
 import type { Measured } from './table.js'
+import { type Contender, timeInTurn } from './timing.js'
 import { type Data, large, shaped, small, type Workload } from './workloads.js'
 
 const SUITES: Record<string, readonly Workload[]> = { large, small, families }
 const SAMPLES = 257
+const BATCHES = 7
 const CPU_SHRINK = 8
 
 export interface Choice {
@@ -28,7 +30,7 @@ function jobOf(suite: string, workload: Workload): Job {
   const isLarge = workload.shape.reduce((size, dim) => size * dim, 1) >= 2 ** 22
   const shape = [isLarge ? Math.ceil(rows / shrink()) : rows, ...rest]
   // The host limits the small suite. Its times are noisier, and settle only once V8 has optimised the loop.
-  return { family: suite, ...workload, shape, batches: suite === 'small' ? 21 : 7 }
+  return { family: suite, ...workload, shape, batches: suite === 'small' ? 3 * BATCHES : BATCHES }
 }
 
 export function jobsOf({ suites, only }: Choice): Job[] {
@@ -54,13 +56,29 @@ function sampleOf(result: Tensor): number[] {
   return result.flatten().slice([0, null, step]).cast('float64').toArray()
 }
 
-export function measure({ prepare, shape, dtype, batches }: Job, data: Data): Measured {
-  const run = prepare(shaped(data.normal, shape, dtype), data)
-  const samples = run().map(sampleOf)
-  return { microseconds: wb.timeit(() => wb.eval(...run()), { batches }).median, samples }
+function contenderOf(run: () => Tensor[]): Contender {
+  return {
+    samples: run().map(sampleOf),
+    millisecondsFor(calls) {
+      const start = performance.now()
+      for (let call = 0; call < calls; call++) {
+        wb.eval(...run())
+        wb.eval()
+      }
+      wb.synchronize()
+      return performance.now() - start
+    },
+  }
 }
 
-/** Bytes read and written each second by a plain copy. */
-export function copyBandwidth({ normal }: Data): number {
-  return (2e6 * 4 * normal.size) / wb.timeit(() => wb.eval(normal.neg())).median
+/** Warpbook's figures, and then each peer's. */
+export function measure(job: Job, data: Data, peers: readonly Contender[] = []): Promise<Measured[]> {
+  const run = job.prepare(shaped(data.normal, job.shape, job.dtype), data)
+  return timeInTurn([contenderOf(run), ...peers], job.batches)
+}
+
+/** Bytes read and written each second by the fastest plain copy. */
+export async function copyBandwidth({ normal }: Data, peers: readonly Contender[]): Promise<number> {
+  const copies = await timeInTurn([contenderOf(() => [normal.neg()]), ...peers], BATCHES)
+  return (2e6 * 4 * normal.size) / Math.min(...copies.map(({ microseconds }) => microseconds))
 }

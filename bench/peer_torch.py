@@ -215,7 +215,7 @@ class Peer:
     def copy(self):
         source = self.data["normal"]
         target = torch.empty_like(source)
-        return lambda: target.copy_(source), 2 * source.nbytes
+        return lambda: target.copy_(source)
 
     def shaped(self, name, shape):
         values, size = self.data[name], math.prod(shape)
