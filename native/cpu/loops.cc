@@ -29,6 +29,7 @@ template <class To> struct CastOp {
 #define BINARY(name, T) {#name " " #T, binary<name##Op, T>},
 #define CAST(To, T) {"cast " #To " " #T, unary<CastOp<To>, T>},
 #define TYPED(name, T) {#name " " #T, name<T>},
+#define TABULATED(name, T) {"tabulate " #name " " #T, tabulate<name<T>>},
 #define INDEXED(name, T) {#name " " #T " i32", name<T, i32>}, {#name " " #T " i64", name<T, i64>},
 #define CHOOSE(name, T) {"choose " #name " " #T, choose<name##Op, T>},
 #define STAGE(stage, name, T) {#stage " " #name " " #T, Reduction<reducer::name<T, LANES>, T>::stage},
@@ -59,6 +60,7 @@ const struct {
     WB_SIZES(TYPED, spread) WB_SIZES(TYPED, repeat) WB_SIZES(TYPED, recall)
     WB_SIZES(TYPED, load) WB_SIZES(TYPED, loadInOrder) WB_SIZES(TYPED, loadHeads) WB_SIZES(TYPED, loadTransposed)
     WB_SIZES(TYPED, store) WB_SIZES(TYPED, storePastCache) WB_SIZES(INDEXED, gather) WB_SIZES(INDEXED, gatherRuns)
+    WB_SIZES(TABULATED, load) WB_INTEGERS(TABULATED, iota) WB_SIZES(TYPED, lookUp)
     WB_INTEGERS(TYPED, iota) {"random i32", random},
     WB_ANY_REDUCERS(ANY_REDUCER) WB_WIDE_REDUCERS(WIDE_REDUCER) WB_FLOAT_REDUCERS(FLOAT_REDUCER)
     WB_FLOAT32_REDUCERS(FLOAT32_REDUCER) WB_FLOAT64_REDUCERS(FLOAT64_REDUCER)

@@ -80,6 +80,18 @@ template <class T> void iota(const Step& step, Frame& frame) {
   });
 }
 
+// Runs a loop once over the first `setting` elements, for values that come round again in every tile.
+template <Loop LOOP> void tabulate(const Step& step, Frame& frame) {
+  Frame stretch = frame;
+  stretch.count = stretch.lineLength = step.setting;
+  LOOP(step, stretch);
+}
+
+// Finds the tile in such a table, whose period is `setting`.
+template <class T> void lookUp(const Step& step, Frame& frame) {
+  frame.registers[step.output] = inputOf<T>(step, frame, 0) + frame.start % step.setting;
+}
+
 // Repeats each of the tile's row values along the reduced axis.
 template <class T> void spread(const Step& step, Frame& frame) {
   T* out = outputOf<T>(step, frame);

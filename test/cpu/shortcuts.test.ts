@@ -38,6 +38,15 @@ describe.each(['uint8', 'float16', 'float32', 'int64'])('moving %s', (dtype) => 
     expectClose(result, expected)
   })
 
+  test.each([2, 100, 1023, 1024])('repeats a row of %i through many tiles, beside its positions', (width) => {
+    const height = Math.ceil(140_000 / width)
+    const row = counting([2 * width], dtype).slice([1, null, 2])
+    expectClose(
+      counting([height, width], dtype).maximum(row).tril(50),
+      tabulate([height, width], (r, c) => (c > r + 50 ? 0 : Math.max((r * width + c) % 251, (2 * c + 1) % 251))),
+    )
+  })
+
   test.each([2, 17, 1500])('takes whole rows of %i', (width) => {
     const rows = Int32Array.from({ length: 41 }, (_, i) => (i * i) % 13)
     const result = counting([3, 13, width], dtype).take(onCpu(rows), 1)
@@ -46,6 +55,15 @@ describe.each(['uint8', 'float16', 'float32', 'int64'])('moving %s', (dtype) => 
       tabulate([3, 41, width], (o, r, c) => ((o * 13 + rows[r]) * width + c) % 251),
     )
   })
+})
+
+test.each([0, 1, 2])('a repeated block is summed along axis %i', (axis) => {
+  const shape = [4001, 5, 7]
+  const expected = new Float64Array((4001 * 35) / shape[axis])
+  for (let i = 0; i < 4001 * 35; i++)
+    expected[[i % 35, Math.floor(i / 35) * 7 + (i % 7), Math.floor(i / 7)][axis]] += (i % 251) + (i % 35)
+  const sum = counting(shape, 'float32').add(counting([5, 7], 'float32'))
+  expectClose(sum.sum(axis), expected)
 })
 
 test('a result too large for the cache is written at any alignment', () => {

@@ -6,7 +6,7 @@ import { goalsOf, type Kernel, type Level, type Store, sizeOf, type Value } from
 import { type Stream, shareFetching } from './fetching.js'
 import { bitsOf, callOf, factorsOf } from './loops.js'
 import { NO_FETCH, type Register, type Section, type Step } from './step.js'
-import { type Cut, cutOf, isInOrder, LANES, TILE } from './tiling.js'
+import { type Cut, cutOf, isInOrder, LANES, periodOf, TILE } from './tiling.js'
 
 /** As in native/cpu/step.h. */
 const BLOCK = 64
@@ -34,11 +34,14 @@ export interface CpuProgram extends Cut {
   readonly cost: number
 }
 
+/** A table holds a tile and one period of a value that comes round again. It is made with the uniform values. */
+type Extent = Level | 'table'
+
 class Writer {
   readonly sections: Section[] = []
   readonly steps: Step[] = []
   /** The level that decides each register's size and life. */
-  readonly levels: Level[] = []
+  readonly levels: Extent[] = []
   private readonly lasting = new Map<Value, Register>()
   private inTile = new Map<Value, Register>()
   /** The steps of earlier passes whose values are worth keeping. */
@@ -116,12 +119,20 @@ class Writer {
     }
     const { loop, args, layout } = callOf(value, this.cut)
     const inputs = args.map((arg) => this.at(level, arg))
-    const register = this.emit(loop, level, inputs, { slot, layout, setting: stride })
+    const period = level === 'element' && /^(load|iota) /.test(loop) ? periodOf(this.cut, layout) : 0
+    const register = period
+      ? this.lookUp(loop, value, period)
+      : this.emit(loop, level, inputs, { slot, layout, setting: stride })
     if (kind === 'load') this.walk(slot, stored, layout)
     else if (kind === 'op' || kind === 'cast' || kind === 'check' || loop.startsWith('gather ')) this.computed(register)
     if (COSTLY.has(name) && this.cut.length * this.cut.width <= MOST_KEPT)
       this.costly.set(value, this.steps[register.index])
     return stored === value.type ? register : this.convert('widenHalves', stored, level, register)
+  }
+
+  private lookUp(loop: string, { slot, layout, stored }: Value, period: number): Register {
+    const table = this.emit(`tabulate ${loop}`, 'table', [], { slot, layout, setting: period + TILE })
+    return this.emit(`lookUp ${bitsOf(stored)}`, 'element', [table], { setting: period })
   }
 
   private computed(register: Register): Register {
@@ -196,11 +207,11 @@ class Writer {
     if (canWriteThere) Object.assign(source, { home: 'result', slot, layout })
   }
 
-  private emit(loop: string, level: Level, inputs: Register[], fields: Partial<Step> = {}): Register {
+  private emit(loop: string, level: Extent, inputs: Register[], fields: Partial<Step> = {}): Register {
     const output = this.levels.push(level) - 1
     const step: Step = { loop, output, inputs, ...PLAIN_STEP, ...fields }
     this.steps.push(step)
-    this.sections[this.sections.length - 1].steps.push(step)
+    this.sections[level === 'table' ? 0 : this.sections.length - 1].steps.push(step)
     return { index: output, repeated: level === 'uniform' }
   }
 }
@@ -208,7 +219,7 @@ class Writer {
 /** Gives each register its place, reusing a tile as soon as its last reader has run. Returns the bytes needed. */
 function placeRegisters({ steps, levels }: Writer, { groups, width, segment }: Cut): number {
   const lastReader = new Map(steps.flatMap((step) => step.inputs.map(({ index }) => [index, step])))
-  const counts: Record<Level, number> = { uniform: 0, row: groups * width, element: TILE }
+  const counts: Record<Extent, number> = { uniform: 0, table: 2 * TILE, row: groups * width, element: TILE }
   const isReusable = (step: Step): boolean => levels[step.output] === 'element' && step.home !== 'slab'
   const vacant: number[] = []
   let bytes = 0

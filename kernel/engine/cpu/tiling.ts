@@ -11,6 +11,8 @@ export const LANES = 16
 
 const ENOUGH_JOBS = 64
 const LEAST_JOB_ELEMENTS = 65536
+/** Each range of jobs makes its own tables, which fewer tiles would not repay. */
+const LEAST_TABULATED_ELEMENTS = 128 * TILE
 const TRANSPOSED_ROWS = 16
 /** With fewer columns than this, the cache keeps each one's line from one row to the next anyway. */
 const LEAST_TRANSPOSED_COLUMNS = 256
@@ -43,9 +45,17 @@ export function tilingOf({ outer, length, inner }: Space): Tiling {
   return { streams: true, groups: 1, width, rows, segment: roundUp(ceilDiv(length, parts), rows), fold }
 }
 
+const isOneStretch = ({ rows, width, inner }: Cut): boolean => rows === 1 || width === inner
+
 /** Whether each tile is one stretch of the tensor. */
-export const isInOrder = ({ rows, width, inner }: Cut, layout: Layout): boolean =>
-  isContiguous(layout) && (rows === 1 || width === inner)
+export const isInOrder = (cut: Cut, layout: Layout): boolean => isContiguous(layout) && isOneStretch(cut)
+
+/** After how many elements a layout repeats itself, if all tiles can share one table of it; otherwise 0. */
+export function periodOf(cut: Cut, { dims, strides }: Layout): number {
+  const period = product(dims, 1)
+  const isWorthwhile = strides[0] === 0 && period <= TILE && sizeOf(cut) >= LEAST_TABULATED_ELEMENTS
+  return isWorthwhile && isOneStretch(cut) ? period : 0
+}
 
 /** The space in which a layout's contiguous axis runs down the rows, if that axis is not its last. */
 export function transposedSpace({ dims, strides }: Layout): Space | null {
