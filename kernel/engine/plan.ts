@@ -74,9 +74,10 @@ export class Plan {
     private readonly memory: Memory,
   ) {
     const works = [...new Set(steps.map((step) => step.work))]
-    const routines = new Map(backend.prepare(works).map((routine, i) => [works[i], routine]))
     const allocated = new Set(steps.flatMap((step) => step.allocates))
     const keepsBlock = (node: number): boolean => node < given && isKept[node]
+    const keptBytes = [...allocated].filter(keepsBlock).reduce((sum, node) => sum + blockBytes[node], 0)
+    const routines = new Map(backend.prepare(works, keptBytes).map((routine, i) => [works[i], routine]))
     this.blockBytes = blockBytes
     this.values = new Float64Array(2 * nodes.length)
     for (const [index, { storage, op, value }] of nodes.entries()) {

@@ -162,7 +162,8 @@ export interface Backend {
   revisits(space: Space): boolean
   /** Whether such a kernel can have a `total`. */
   totals?(space: Space): boolean
-  prepare(works: readonly Work[]): Routine[]
+  /** `keptBytes` is the size of all the results that outlive the plan. */
+  prepare(works: readonly Work[], keptBytes: number): Routine[]
   /** Waits for the compiles that stand-ins are waiting for. */
   awaitCompiles?(): void
   /** For a plan that keeps coming back: the same work at less cost, if each is run in this order. */
