@@ -38,11 +38,11 @@ function productRunner(product: Product): Routine['run'] {
   return (args) => native.blasRun(plan, args[0] + left, args[1] + right, args[2])
 }
 
-function runnerOf(work: Work, faultAddress: number): Routine['run'] {
+function runnerOf(work: Work, keptBytes: number, faultAddress: number): Routine['run'] {
   const native = addon()
   switch (work.kind) {
     case 'kernel': {
-      const program = native.cpuProgram(cpuProgramOf(work))
+      const program = native.cpuProgram(cpuProgramOf(work, keptBytes))
       return (args) => native.cpuRun(program, args, faultAddress)
     }
     case 'product':
@@ -84,7 +84,8 @@ export function openCpu(): Backend {
     },
     synchronize() {},
     revisits: (space) => tilingOf(space).segment >= space.length,
-    prepare: (works) => works.map((work) => ({ scratchBytes: 0, run: runnerOf(work, faultAddress) })),
+    prepare: (works, keptBytes) =>
+      works.map((work) => ({ scratchBytes: 0, run: runnerOf(work, keptBytes, faultAddress) })),
     pace() {},
     time(launch) {
       const start = performance.now()

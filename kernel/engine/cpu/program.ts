@@ -14,7 +14,7 @@ const STATE_BYTES = 32
 const WIDEST_ITEM = 8
 /** Roughly how many steps cost as much as one pass over memory. */
 const STEPS_PER_PASS = 4
-/** From this size on, reading a result's old contents into the cache costs more than having it there saves. */
+/** If a plan keeps this much, fetching its results' old contents costs more than having them in the cache saves. */
 const UNCACHED_BYTES = 2 ** 22
 /** An intermediate is read again at once, from a block that was in the cache already. */
 const UNCACHED_INTERMEDIATE_BYTES = 2 ** 24
@@ -53,6 +53,7 @@ class Writer {
   constructor(
     private readonly kernel: Kernel,
     private readonly cut: Cut,
+    private readonly keptBytes: number,
   ) {}
 
   get stateBytesEach(): number {
@@ -157,7 +158,9 @@ class Writer {
     return (
       level === 'element' &&
       run >= LEAST_UNCACHED_RUN &&
-      sizeOf(this.cut) * storedBytes[stored] >= (isKept ? UNCACHED_BYTES : UNCACHED_INTERMEDIATE_BYTES)
+      (isKept
+        ? this.keptBytes >= UNCACHED_BYTES
+        : sizeOf(this.cut) * storedBytes[stored] >= UNCACHED_INTERMEDIATE_BYTES)
     )
   }
 
@@ -235,9 +238,9 @@ function placeRegisters({ steps, levels }: Writer, { groups, width, segment }: C
   return bytes
 }
 
-export function cpuProgramOf(kernel: Kernel): CpuProgram {
+export function cpuProgramOf(kernel: Kernel, keptBytes: number): CpuProgram {
   const cut = cutOf(kernel)
-  const writer = new Writer(kernel, cut)
+  const writer = new Writer(kernel, cut, keptBytes)
   writer.write()
   const { sections, steps } = writer
   const reduces = kernel.values.filter((value) => value.kind === 'reduce')
