@@ -90,6 +90,25 @@ test.each([
   expectClose(wb.tensor(left).matmul(wb.tensor(right).T), expected)
 })
 
+test.each([1, 2])('a product of %d pairs of large transposes has the right gradients', (batch) => {
+  const [rows, depth, columns] = [257, 260, 263]
+  const leaf = (lines: number[][]) => wb.parameter(wb.tensor(lines).reshape([batch, -1, lines[0].length]))
+  const [a, b, g] = [
+    makeLines(batch * depth, rows),
+    makeLines(batch * columns, depth),
+    makeLines(batch * rows, columns),
+  ]
+  const [left, right] = [leaf(a), leaf(b)]
+  left.transpose(1, 2).matmul(right.transpose(1, 2)).backward(leaf(g))
+  const sumOf = (count: number, term: (i: number) => number) => total(Array.from({ length: count }, (_, i) => term(i)))
+  for (const n of [0, batch - 1]) {
+    const ofLeft = a[0].map((_, r) => sumOf(columns, (c) => g[n * rows + r][c] * b[n * columns + c][5]))
+    const ofRight = b[0].map((_, d) => sumOf(rows, (r) => g[n * rows + r][7] * a[n * depth + d][r]))
+    expectClose(left.grad.slice(n, 5), ofLeft)
+    expectClose(right.grad.slice(n, 7), ofRight)
+  }
+})
+
 test('counting, masking and scattering are right over many blocks', () => {
   const bins = makeLines(1, 200_003)[0].map((value) => value * 16)
   const counts = Array(65).fill(0)

@@ -83,7 +83,8 @@ export function permute(x: Variable, order: readonly number[]): Variable {
 }
 
 export function transpose(x: Variable, a = -2, b = -1): Variable {
-  const [first, second] = [a, b].map((axis) => axisOf('transpose', axis, x.shape))
+  const first = axisOf('transpose', a, x.shape)
+  const second = axisOf('transpose', b, x.shape)
   return permute(
     x,
     x.shape.map((_, axis) => (axis === first ? second : axis === second ? first : axis)),
