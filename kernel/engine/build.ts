@@ -166,10 +166,11 @@ export function bulk(
   space: Space,
   bins: number = space.length,
   firstRank = 0,
+  randomBits = 0,
 ): Node {
   const { outer, length, inner } = space
   const dtype = kind === 'scan' || kind === 'scatterAdd' ? inputs[inputs.length - 1].dtype : 'int64'
-  return make(BULK[kind], dtype, outer * bins * inner, inputs, [outer, length, inner, bins, firstRank])
+  return make(BULK[kind], dtype, outer * bins * inner, inputs, [outer, length, inner, bins, firstRank, randomBits])
 }
 
 /** See expansion.ts. */

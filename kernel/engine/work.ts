@@ -103,6 +103,8 @@ export interface Bulk {
   readonly sharesTargets: boolean
   readonly bins: number
   readonly firstRank: number
+  /** sort: if not 0, the keys are random numbers of this many bits, so their top digits nearly decide the order. */
+  readonly randomBits: number
 }
 
 /** A user's own CUDA kernel. Its parameters are pointers to these types, or numbers; the result, zeroed, is first. */

@@ -115,11 +115,14 @@ function loneStep({ node, wholes }: Task): Draft {
     const work: Work = { kind: 'product', dtype, batch, rows, depth, columns, left, right, tf32: tf32 === 1 }
     return draft(work, operands, 2 * node.size * depth)
   }
-  const [outer, length, inner, bins, firstRank] = settings
+  const [outer, length, inner, bins, firstRank, randomBits] = settings
   const [targetType, type] = [wholes[0], wholes[wholes.length - 1]].map((input) => dtypes[input.dtype].compute)
   const sharesTargets = wholes[0].size === length
   const kind = op.kind as Bulk['kind']
-  return draft({ kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank }, operands)
+  return draft(
+    { kind, space: { outer, length, inner }, type, targetType, sharesTargets, bins, firstRank, randomBits },
+    operands,
+  )
 }
 
 function draftsOf(bundle: Bundle, context: Context): Draft[] {
