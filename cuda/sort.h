@@ -194,4 +194,17 @@ template <class Key> WB_INLINE void moveByDigit(const RadixJob<Key>& job) {
   }
 }
 
+// For one row that is in order but for the bits below `shift`. Each key counts its way through its neighbours with the
+// same higher bits, which must be few.
+template <class Key> WB_INLINE void finishByCounting(const RadixJob<Key>& job) {
+  const i64 place = i64(blockIdx.x) * DIGITS + threadIdx.x;
+  if (place >= job.length) return;
+  const Key key = job.keys[place];
+  const u32 position = job.positions[place];
+  i64 rank = place;
+  for (i64 i = place - 1; i >= 0 && (job.keys[i] ^ key) >> job.shift == 0; i--) rank -= job.keys[i] > key;
+  for (i64 i = place + 1; i < job.length && (job.keys[i] ^ key) >> job.shift == 0; i++) rank += job.keys[i] < key;
+  job.order[rank] = position;
+}
+
 }  // namespace wb

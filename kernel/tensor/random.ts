@@ -4,7 +4,6 @@ import { tensor } from './creation.js'
 import { broadcastTo, cast } from './ops/basic.js'
 import * as draws from './ops/draws.js'
 import * as e from './ops/elementwise.js'
-import { argsort } from './ops/order.js'
 import { probabilities } from './ops/pointwise-losses.js'
 import { holds, workingType } from './promotion.js'
 import { checkedShape, requireInteger, requireNumber, type Shape, showShape } from './shape.js'
@@ -100,7 +99,7 @@ export function permutation(count: number, options?: TensorOptions): Tensor {
   requireInteger('permutation', 'the count', count, 0)
   const { dtype, device, finish } = creationOf('permutation', options, { dtype: 'int32' })
   if (count > 0 && !holds(dtype, count - 1)) throw new RangeError(`permutation: ${dtype} cannot hold ${count - 1}`)
-  return finish(cast(argsort(draws.shuffleKeys([count], device), 0, false), dtype))
+  return finish(cast(draws.shuffled(count, device), dtype))
 }
 
 /** Draws `count` int64 positions along the last axis in proportion to `weights`, by default without replacement. */

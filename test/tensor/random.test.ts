@@ -74,6 +74,15 @@ test('permutation holds each index once, in no order', () => {
   expect(order.filter((value, index) => value === index).length).toBeLessThan(10)
 })
 
+test.each([0, 1, 300, 2049, 5000, 600_001])('a permutation of %i is the order of the same float64 draws', (count) => {
+  wb.seed(count)
+  const order = wb.permutation(count).data()
+  wb.seed(count)
+  const draws = wb.rand([count], { dtype: 'float64' }).data()
+  expect(order.length).toBe(count)
+  expect(order.every((index, rank) => rank === 0 || draws[index] > draws[order[rank - 1]])).toBe(true)
+})
+
 test('multinomial follows its weights', () => {
   expectShares(wb.multinomial(wb.tensor([1, 0, 3]), COUNT, { replacement: true }), { 0: 0.25, 2: 0.75 })
 })

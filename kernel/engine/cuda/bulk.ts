@@ -32,6 +32,8 @@ const THREAD_ROW = 32
 const NETWORK_ROW = 256
 const BITONIC_ENTRIES = 4096
 const FEW_ROWS = 128
+/** Random keys are sorted by their top digits until this many share them, on average. */
+const FEW_NEIGHBOURS = 8
 const SELECTED_PER_ROW = 32768
 /** A lone row up to this long is scattered sooner by one warp than by sorting. */
 const WARP_ROW = 4096
@@ -73,10 +75,12 @@ interface Sorting {
   readonly order: Address
   readonly firstRank: number
   readonly count: number
+  /** As in Bulk. Only for all ranks of one row. */
+  readonly randomBits?: number
 }
 
 function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Command[] {
-  const { keys, keyBytes, digits, order, firstRank, count } = sorting
+  const { keys, keyBytes, digits, order, firstRank, count, randomBits = 0 } = sorting
   const key = `u${8 * keyBytes}`
   // One block takes a whole row, which pays unless a few long rows would leave most of the GPU idle.
   if (count <= Math.min(MOST_SELECTED, length / 8) && length > BLOCK_THREADS && length <= outer * SELECTED_PER_ROW)
@@ -118,7 +122,7 @@ function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Com
   const positions = pair(outer * length * 4)
   const [counts, ends] = pair(outer * tiles * DIGITS * 4)
   const findEnds = scan({ outer, length: tiles * DIGITS, inner: 1 }, 'i32', counts, ends, scratch)
-  return Array.from({ length: digits }, (_, pass) => {
+  const step = (call: string, pass: number, shift: number, blocks = outer * tiles): Launch => {
     const [from, to] = [(pass + 1) % 2, pass % 2]
     const buffers = [
       pass === 0 ? keys : spareKeys[from],
@@ -129,10 +133,18 @@ function sort({ outer, length }: Space, sorting: Sorting, scratch: Scratch): Com
       counts,
       ends,
     ]
-    const words = [...buffers, length, tiles, 8 * pass, +(pass === 0), +(pass === digits - 1), firstRank, count]
-    const step = (call: string): Launch => launch('sort.h', `RadixJob<${key}>`, call, outer * tiles, [DIGITS], words)
-    return [step('countDigits'), ...findEnds, step('moveByDigit')]
-  }).flat()
+    const isLast = !randomBits && pass === digits - 1
+    const words = [...buffers, length, tiles, shift, +(pass === 0), +isLast, firstRank, count]
+    return launch('sort.h', `RadixJob<${key}>`, call, blocks, [DIGITS], words)
+  }
+  const passes = randomBits ? ceilDiv(Math.log2(length / FEW_NEIGHBOURS), 8) : digits
+  const lowest = randomBits && randomBits - 8 * passes
+  const sorted = Array.from({ length: passes }, (_, pass) => [
+    step('countDigits', pass, lowest + 8 * pass),
+    ...findEnds,
+    step('moveByDigit', pass, lowest + 8 * pass),
+  ]).flat()
+  return randomBits ? [...sorted, step('finishByCounting', passes, lowest, ceilDiv(length, DIGITS))] : sorted
 }
 
 function positions({ length }: Space, scratch: Scratch): Command[] {
@@ -196,13 +208,17 @@ function scatter(work: Bulk, target: Target, scratch: Scratch): Command[] {
 }
 
 function commandsFor(work: Bulk, target: Target, scratch: Scratch): Command[] {
-  const { kind, space, type, firstRank, bins } = work
+  const { kind, space, type, firstRank, bins, randomBits } = work
   const [input, result] = [addressOf(0), addressOf(1)]
   if (kind === 'scan') return scan(space, type, input, result, scratch)
   if (kind === 'positions') return positions(space, scratch)
   if (kind !== 'sort') return scatter(work, target, scratch)
   const keyBytes = storedBytes[type]
-  return sort(space, { keys: input, keyBytes, digits: keyBytes, order: result, firstRank, count: bins }, scratch)
+  return sort(
+    space,
+    { keys: input, keyBytes, digits: keyBytes, order: result, firstRank, count: bins, randomBits },
+    scratch,
+  )
 }
 
 export function bulkCommands(work: Bulk, target: Target): Commands {

@@ -7,7 +7,7 @@ import { type Shape, showShape, sizeOf } from '../shape.js'
 import { detach, Variable } from '../variable.js'
 import { cast, full } from './basic.js'
 import * as e from './elementwise.js'
-import { gatherAlong } from './indexing.js'
+import { gatherAlong, MAX_SORTED } from './indexing.js'
 import { topk } from './order.js'
 import { cumsum, sum } from './reductions.js'
 import { narrow } from './views.js'
@@ -28,9 +28,14 @@ export function unit(shape: Shape, dtype: DType, device: Device): Variable {
   return e.add(e.mul(bits(shape, 27, dtype, device), 2 ** -27), e.mul(bits(shape, 26, dtype, device), 2 ** -53))
 }
 
-/** In the order of a float64 `unit`, but evenly spread as keys, which a radix sort needs fewer passes for. */
-export const shuffleKeys = (shape: Shape, device: Device): Variable =>
-  e.add(e.mul(bits(shape, 27, 'int64', device), 2 ** 26), bits(shape, 26, 'int64', device))
+/** The order of `count` draws of a float64 `unit`. As whole numbers they are evenly spread, which spares a sort passes. */
+export function shuffled(count: number, device: Device): Variable {
+  if (count > MAX_SORTED) throw new RangeError(`permutation: the count is at most 2^31 - 1, not ${count}`)
+  const keys = e.add(e.mul(bits([count], 27, 'int64', device), 2 ** 26), bits([count], 26, 'int64', device))
+  const order = build.bulk('sort', [keys.node], { outer: +(count > 0), length: count, inner: 1 }, count, 0, 53)
+  order.bounds = { low: 0, high: count - 1 }
+  return new Variable(order, [count])
+}
 
 /** Box-Muller, in float32 or float64. The radius uses 31 bits in float32, so the tails reach 6.6 deviations. */
 export function standardNormal(shape: Shape, dtype: DType, device: Device): Variable {
