@@ -155,19 +155,41 @@ struct PositionsJob {
   i64 length, onlyCounts;
 };
 
-WB_INLINE void listPositions(const PositionsJob& job) {
-  const i64 warp = threadNumber() / 32, first = warp * MASK_RUN + threadIdx.x % 32;
-  if (warp * MASK_RUN >= job.length) return;
-  u32 mine = 0;
-#pragma unroll
-  for (int i = 0; i < MASK_RUN / 32; i++) mine |= u32(first + 32 * i < job.length && job.mask[first + 32 * i]) << i;
-  i64 found = job.onlyCounts || warp == 0 ? 0 : job.ends[warp - 1];
-  for (int i = 0; i < MASK_RUN / 32; i++) {
-    const u32 lanes = __ballot_sync(~0u, mine >> i & 1);
-    if (!job.onlyCounts && mine >> i & 1) job.positions[found + __popc(lanes & ((1u << threadIdx.x % 32) - 1))] = first + 32 * i;
-    found += __popc(lanes);
+// A bit for each of the 32 elements from `first` on.
+WB_INLINE u32 bitsAt(const PositionsJob& job, i64 first) {
+  u32 bits = 0;
+  if (first + 32 > job.length) {
+    for (int i = 0; first + i < job.length; i++) bits |= u32(job.mask[first + i] != 0) << i;
+    return bits;
   }
-  if (job.onlyCounts && threadIdx.x % 32 == 0) job.counts[warp] = found;
+#pragma unroll
+  for (int i = 0; i < 32; i += 16) {
+    const Pack<u32> words = read<Pack<u32>>(job.mask + first + i);
+    // The product gathers the low bits of four bytes in its top byte.
+#pragma unroll
+    for (int k = 0; k < PACK; k++) bits |= __vsetne4(words.at[k], 0) * 0x01020408u >> 24 << (i + 4 * k);
+  }
+  return bits;
+}
+
+WB_INLINE void listPositions(const PositionsJob& job) {
+  const i64 warp = threadNumber() / 32;
+  const int lane = threadIdx.x % 32;
+  if (warp * MASK_RUN >= job.length) return;
+  const u32 mine = bitsAt(job, threadNumber() * 32);
+  if (job.onlyCounts) {
+    int count = __popc(mine);
+    for (int gap = 16; gap > 0; gap /= 2) count += __shfl_down_sync(~0u, count, gap);
+    if (lane == 0) job.counts[warp] = count;
+    return;
+  }
+  i64* positions = job.positions + (warp == 0 ? 0 : job.ends[warp - 1]);
+#pragma unroll 8
+  for (int i = 0, found = 0; i < 32; i++) {
+    const u32 bits = __shfl_sync(~0u, mine, i);
+    if (bits >> lane & 1) positions[found + __popc(bits & ((1u << lane) - 1))] = warp * MASK_RUN + 32 * i + lane;
+    found += __popc(bits);
+  }
 }
 
 }  // namespace wb

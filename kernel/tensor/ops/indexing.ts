@@ -12,7 +12,7 @@ import { broadcastTo, cast, full, fullLike, positionsAlong, reshape, widen } fro
 import * as e from './elementwise.js'
 import { checkedIndices, isKnownWithin } from './indices.js'
 import { max, sum } from './reductions.js'
-import { fitted, overwrite, type Region, readRegion, stack } from './views.js'
+import { fitted, overwrite, type Region, readRegion, stack, transpose } from './views.js'
 
 export const MAX_SORTED = 2 ** 31 - 1
 
@@ -200,11 +200,14 @@ export function maskedSelect(x: Variable, mask: Variable): Variable {
 export function nonzero(x: Variable): Variable {
   const positions = positionsOfTrue(cast(x, 'bool'))
   if (x.shape.length === 0 || positions.size === 0) return fullLike(positions, 0, [positions.size, x.shape.length])
+  // Dividing is several times faster in 32 bits.
+  const flat = x.size < 2 ** 31 ? cast(positions, 'int32') : positions
   const coordinates = denseStrides(x.shape).map((stride, axis) => {
-    const above = stride === 1 ? positions : e.quotient(positions, stride)
-    return axis === 0 ? above : e.mod(above, x.shape[axis])
+    const above = stride === 1 ? flat : e.quotient(flat, stride)
+    return cast(axis === 0 ? above : e.mod(above, x.shape[axis]), 'int64')
   })
-  return stack(coordinates, 1)
+  // Each axis is then written in one run.
+  return transpose(stack(coordinates, 0))
 }
 
 export function bincount(x: Variable, weights: Variable | undefined, minLength: number): Variable {
