@@ -36,6 +36,8 @@ export interface Piece {
 }
 
 const MAX_PIECES = 2 ** 20
+/** Below this size, filling all of a padded tensor first costs less than a kernel for each side. */
+const MIN_FRAMED = 2 ** 22
 
 const layoutOfRegion = ({ shape, strides, offset }: Region): Layout => layoutOf(shape, strides, offset)
 export const wholeOf = (shape: Shape): Region => ({ shape, strides: denseStrides(shape), offset: 0 })
@@ -247,6 +249,19 @@ export function split(x: Variable, sizes: number | readonly number[], requested:
   })
 }
 
+const boxOf = (starts: readonly number[], sizes: Shape): SliceSpec[] =>
+  starts.map((start, axis) => [start, start + sizes[axis]])
+
+/** The regions that cover all of `shape` but a box. */
+function frameOf(shape: Shape, starts: readonly number[], sizes: Shape): Region[] {
+  const box = boxOf(starts, sizes)
+  const sides = starts.flatMap((start, axis) => {
+    const ends: SliceSpec[] = [[0, start], [start + sizes[axis]]]
+    return ends.map((end) => sliceRegion('pad', shape, [...box.slice(0, axis), end]))
+  })
+  return sides.filter((side) => product(side.shape) > 0)
+}
+
 /** A negative amount cuts instead. */
 export function pad(x: Variable, amounts: ReadonlyArray<readonly [number, number]>, value: number): Variable {
   const given = copyOfList(amounts, x.shape.length)?.map((pair) => copyOfList<number>(pair, 2) ?? [])
@@ -259,19 +274,14 @@ export function pad(x: Variable, amounts: ReadonlyArray<readonly [number, number
   if (left.some((dim) => dim < 0))
     throw new RangeError(`pad: it would cut more than all of shape ${showShape(x.shape)}`)
   const shape = x.shape.map((dim, axis) => dim + pairs[axis][0] + pairs[axis][1])
-  const regionIn = (outer: Shape, direction: number): Region => {
-    const starts = pairs.map(([before]) => Math.max(0, direction * before))
-    return sliceRegion(
-      'pad',
-      outer,
-      starts.map((start, axis) => [start, start + left[axis]] as const),
-    )
-  }
-  return overwrite(
-    full('pad', shape, value, x.dtype, x.device),
-    regionIn(shape, 1),
-    readRegion(x, regionIn(x.shape, -1)),
-  )
+  const startsIn = (direction: number): number[] => pairs.map(([before]) => Math.max(0, direction * before))
+  const regionIn = (outer: Shape, direction: number): Region =>
+    sliceRegion('pad', outer, boxOf(startsIn(direction), left))
+  const filled = (part: Shape): Variable => full('pad', part, value, x.dtype, x.device)
+  const [region, kept] = [regionIn(shape, 1), readRegion(x, regionIn(x.shape, -1))]
+  if (kept.size < MIN_FRAMED) return overwrite(filled(shape), region, kept)
+  const frame = frameOf(shape, startsIn(1), left).map((side) => ({ region: side, value: filled(side.shape) }))
+  return placed(shape, [...frame, { region, value: kept }])
 }
 
 /** Column minus row, for the last two axes. */
