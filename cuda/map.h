@@ -8,6 +8,7 @@
 //   end()     the stores of one value a row
 //   store<true>() is for a pack that the caller knows to be aligned, whatever the rows' length
 //   prefetch()    asks for dense inputs ahead of their use
+//   stage(), unstage()  put the transposed inputs into a tile and take a pack of them out, if load() leaves them out
 #pragma once
 #include "access.h"
 
@@ -38,18 +39,27 @@ struct InOrder {
   }
 };
 
+// For a result whose packs are unaligned, and would each fill only part of their sectors. Threads take single elements.
+struct OneByOne {
+  i64 size;
+  template <int PACKS, class Index> WB_INLINE Place<Index> placeOf(int i) const {
+    const Index flat = (Index(blockIdx.x) * PACKS + i) * Index(blockDim.x) + Index(threadIdx.x);
+    return {flat, flat, flat < Index(size)};
+  }
+};
+
 // For a transposed input. A warp takes 8 rows by 4 packs, so it fills its memory sectors in both directions, and a
-// block of 8 warps takes 32 rows by 8 packs, PACKS times side by side.
-struct InTiles {
+// block of 8 warps takes 32 rows by 8 packs, PACKS times side by side. A row has the packs that begin in it.
+template <bool RAGGED> struct InTiles {
   i64 rows, width;
   Divisor tilesAcross;
   template <int PACKS, class Index> WB_INLINE Place<Index> placeOf(int i) const {
     const Index tileRow = tilesAcross.divide(i32(blockIdx.x)), tileColumn = blockIdx.x - tileRow * Index(tilesAcross.value);
     const Index row = tileRow * 32 + threadIdx.x / 64 * 8 + threadIdx.x % 32 / 4;
     const Index column = ((tileColumn * PACKS + i) * 8 + threadIdx.x / 32 % 2 * 4 + threadIdx.x % 4) * PACK;
-    const bool exists = row < Index(rows) && column < Index(width);
-    const Index flat = exists ? row * Index(width) + column : 0;
-    return {flat, flat, exists ? PACK : 0};
+    const Index top = min(row, Index(rows)) * Index(width), flat = (RAGGED ? (top + PACK - 1) & -PACK : top) + column;
+    if (row >= Index(rows) || flat - top >= Index(width)) return {0, 0, 0};
+    return {flat, flat, RAGGED ? packCount<true>(Index(rows * width) - flat) : PACK};
   }
 };
 

@@ -16,6 +16,7 @@ struct RowShape {
 
 // A Form has these constants:
 //   lanes    the block's x axis
+//   threads  the most that the block has
 //   packs    how many packs a thread works on at a time
 //   held     they are all of its row, and stay in registers, so later phases do not read it again
 //   whole    how many of the held packs are known to exist in full
@@ -28,9 +29,11 @@ template <class Form, class Program> struct RowWalk {
   using Outputs = Pack<typename Program::Output>;
   static constexpr int PACKS = Form::packs;
   static constexpr int STEP = Form::lanes * PACK;
-  static constexpr int THREADS = Form::lanes > 256 ? Form::lanes : 256;
+  static constexpr int THREADS = Form::threads;
   using Deal = Dealer<Form::lanes < 32 ? PACKS : 1, THREADS, Program>;
   template <int P> static constexpr bool DEALS = Form::deals && Deal::FITS && Program::stores(Phase<P>());
+  static constexpr int MOST_ROWS = THREADS / Form::lanes;
+  using Peers = Cluster<Form::cluster, Program::reductions * MOST_ROWS>;
   const Program& program;
   const RowShape& shape;
   Index row, part, begin, end;
@@ -128,10 +131,24 @@ template <class Form, class Program> struct RowWalk {
     return true;
   }
 
+  // Each of the block's rows has rounds of its own. The first row opens them, and the others only join the barrier.
+  WB_INLINE void openCluster() const {
+    if constexpr (Form::cluster > 1) {
+      if (MOST_ROWS == 1 || threadIdx.y == 0) Peers::open();
+      else asm volatile("barrier.cluster.arrive.relaxed;");
+    }
+  }
+
+  template <int P, int Y = 0, class States> WB_INLINE void mergeInCluster(States& states) const {
+    if (P == 0 && Y == 1) asm volatile("barrier.cluster.wait;" ::: "memory");
+    if (Y + 1 == MOST_ROWS || threadIdx.y == Y) Peers::template merge<P * MOST_ROWS + Y>(states, shared);
+    else if constexpr (Y + 1 < MOST_ROWS) mergeInCluster<P, Y + 1>(states);
+  }
+
   // False if another block will finish this row.
   template <int P, class States> WB_INLINE bool finish(States& states) {
     mergeInBlock(states, shared, Form::lanes);
-    if constexpr (Form::cluster > 1) Cluster<Form::cluster, Program::reductions>::template merge<P>(states, shared);
+    if constexpr (Form::cluster > 1) mergeInCluster<P>(states);
     if constexpr (Form::cut)
       if (!mergeParts(states)) return false;
     if ((exists || Form::held) && (P + 1 < Program::phases || threadIdx.x == 0)) program.finish(Phase<P>(), shared, states, row, shape.length);
@@ -155,20 +172,24 @@ template <class Form, class Program> struct RowWalk {
     begin = part * Index(shape.segment);
     end = exists || Form::held ? min(Index(shape.length), begin + Index(shape.segment)) : 0;
   }
+
+  template <int... PHASES> WB_INLINE void run() {
+    // The row's own values may wait on memory, a label and then its score, so the long loads go first.
+    if constexpr (Form::held) {
+#pragma unroll
+      for (int i = 0; i < PACKS; i++) inputs[i] = program.load(heldPlace(i));
+    }
+    program.begin(shared, row);
+    const bool finishes = (runPhase<PHASES>() && ...) && (Form::cluster == 1 || part == 0);
+    if (finishes && exists && threadIdx.x == 0) program.end(shared, row);
+  }
 };
 
 template <class Form, int... PHASES, class Program> WB_INLINE void reduceRows(const Program& program, const RowShape& shape) {
   RowWalk<Form, Program> walk{program, shape};
   walk.findPlace();
-  if constexpr (Form::cluster > 1) Cluster<Form::cluster, Program::reductions>::open();
-  // The row's own values may wait on memory, a label and then its score, so the long loads go first.
-  if constexpr (Form::held) {
-#pragma unroll
-    for (int i = 0; i < Form::packs; i++) walk.inputs[i] = program.load(walk.heldPlace(i));
-  }
-  program.begin(walk.shared, walk.row);
-  const bool finishes = (walk.template runPhase<PHASES>() && ...) && (Form::cluster == 1 || walk.part == 0);
-  if (finishes && walk.exists && threadIdx.x == 0) program.end(walk.shared, walk.row);
+  walk.openCluster();
+  walk.template run<PHASES...>();
 }
 
 }  // namespace wb

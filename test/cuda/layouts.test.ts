@@ -10,6 +10,8 @@ test.each([
   [1, 36, 33],
   [3, 100, 47],
   [2, 101, 64],
+  [3, 35, 33],
+  [1, 131, 67],
   [1, 1028, 300],
 ])('%i transposed matrices of %i by %i add to dense ones', (batch, rows, columns) => {
   const values = valuesOf(batch * rows * columns)
@@ -63,6 +65,30 @@ test.each(DEALT_WIDTHS)('rows of %i are written and summed in one pass', (width)
       alongMiddle(expected, [rows, width, 1], (run) => run.reduce((a, b) => a + b)),
     )
   }
+})
+
+test('a large tensor is padded and cut on every side', () => {
+  const [depth, height, width] = [5, 1031, 1029]
+  const x = wb.parameter(wb.arange(depth * height * width).reshape([depth, height, width]))
+  const padded = x.pad(
+    [
+      [1, 2],
+      [-1, 1],
+      [2, -3],
+    ],
+    { value: -1 },
+  )
+  expect(padded.shape).toEqual([depth + 3, height, width - 1])
+  const isRight = (value, i) => {
+    const line = Math.floor(i / (width - 1))
+    const [slab, row, column] = [Math.floor(line / height) - 1, (line % height) + 1, (i % (width - 1)) - 2]
+    const isInside = slab >= 0 && slab < depth && row < height && column >= 0
+    return value === (isInside ? (slab * height + row) * width + column : -1)
+  }
+  expect(padded.data().findIndex((value, i) => !isRight(value, i))).toBe(-1)
+  padded.sum().backward()
+  const isKept = (i) => i % width < width - 3 && Math.floor(i / width) % height > 0
+  expect(x.grad.data().findIndex((value, i) => value !== Number(isKept(i)))).toBe(-1)
 })
 
 test('thousands of small and large tensors are read together', () => {

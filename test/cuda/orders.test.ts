@@ -45,6 +45,49 @@ describe.each([
 })
 
 describe.each([
+  [9001, 50],
+  [1001, 333],
+  [777, 768],
+  [131, 3001],
+  [61, 5001],
+  [37, 8192],
+  [21, 20_002],
+  [7, 50_257],
+  [3, 400_001],
+])('a transposed matrix of %i by %i', (rows, width) => {
+  const values = nearOne(rows * width)
+  const spread = valuesOf(rows * width).map((value) => 4 * value)
+
+  function expectSame(given, dtype, results) {
+    const copy = wb.tensor(given, { shape: [rows, width], dtype })
+    expect(results(stored(copy.T).T, copy).map(bitsOf)).toEqual(results(copy, copy).map(bitsOf))
+  }
+
+  test('has the product of its values', () => {
+    const view = stored(wb.tensor(values, { shape: [rows, width] }).T).T
+    expect(view.prod().item() / product(values)).toBeCloseTo(1, 8)
+    expectSame(values, 'float64', (x) => [x.prod()])
+  })
+
+  test.each(['float32', 'bfloat16'])('in %s reduces and normalises as a copy does', (dtype) => {
+    expectSame(spread, dtype, (x) => {
+      const wide = x.cast('float64')
+      return [wb.stack([wide.var(), x.argmax().cast('float64')]), x.softmax(), wide.var(0), x.argmax(0)]
+    })
+  })
+
+  test('does so beside other inputs, with results for each element', () => {
+    expectSame(spread, 'float32', (x, copy) => {
+      const other = x === copy ? stored(copy.flip().cast('float16')) : stored(copy.flip().cast('float16').T).T
+      const y = x.mul(other).add(copy).add(wb.arange(width).mod(3))
+      const total = y.cast('float64').var()
+      wb.eval(y, total)
+      return [y, total, x.sub(other).add(copy).logSoftmax(), x.mul(copy).cast('float64').var(0)]
+    })
+  })
+})
+
+describe.each([
   [262_145, 2],
   [300_007, 7],
   [270_002, 16],

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { instructionSet } from '../../kernel/engine/cuda/interpreter/codes.js'
 import { COLLECT } from '../../kernel/engine/cuda/reader.js'
 import * as wb from '../../kernel/index.js'
-import { standardNormal } from '../../kernel/tensor/ops/draws.js'
+import { shuffled, standardNormal } from '../../kernel/tensor/ops/draws.js'
 import { wrap } from '../../kernel/tensor/tensor.js'
 import { compile } from './compile.js'
 import { dryGpu } from './dry-gpu.js'
@@ -34,6 +34,12 @@ const FAMILIES = {
   rows: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([9, 1001], dtype), 1)),
   'transposed rows and columns': ({ stored }) =>
     [100, 300_000].flatMap((length) => [0, 1].map((axis) => stored([length, 9]).T.var(axis))),
+  'staged and skewed rows'({ stored }) {
+    for (const dtype of ['float32', 'float64', 'bfloat16', 'uint8']) stored([333, 1001], dtype).T.argmax()
+    for (const width of [333, 1500, 20_000]) stored([width, 300]).T.softmax()
+    stored([100_001, 3]).T.var()
+    stored([101, 99]).T.exp()
+  },
   totals: ({ stored, parameter }) => wb.crossEntropy(parameter([2 ** 20, 10]), stored([2 ** 20], 'int32')).backward(),
   columns: ({ stored }) => ['float32', 'float64'].map((dtype) => everyReduction(stored([1001, 9], dtype), 0)),
   integers: ({ stored }) =>
@@ -51,6 +57,8 @@ const FAMILIES = {
   'more than 2^32 elements'({ stored }) {
     stored([65537, 65536], 'uint8').T.add(1).sum()
     stored([65537, 65536], 'uint8').T.max(1)
+    for (const axis of [undefined, 0]) stored([1001, 2 ** 23], 'uint8').T.max(axis)
+    stored([1001, 2 ** 23], 'float16').T.softmax()
     stored([2 ** 30, 7], 'float16')
       .logsumexp(1)
       .mean()
@@ -61,6 +69,7 @@ const FAMILIES = {
     ['float32', 'float64', 'int64'].map((dtype) => [0, 1].map((axis) => stored([100, 5000], dtype).cumsum(axis))),
   sorts: ({ stored }) =>
     ['float32', 'float64'].map((dtype) => [100, 2000, 5000].map((width) => stored([3, width], dtype).sort())),
+  shuffles: ({ device }) => wrap(shuffled(5000, device)),
   selections: ({ stored }) => ['float32', 'float64'].map((dtype) => stored([300, 1000], dtype).topk(5)),
   scatters({ stored }) {
     stored([10]).scatterAdd(0, stored([10_000], 'int64'), 1)

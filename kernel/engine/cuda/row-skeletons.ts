@@ -18,16 +18,15 @@ import {
   BYTES_IN_FLIGHT,
   boundedTo,
   elementInputsOf,
-  hasTransposedInput,
   inputBytesPerPack,
   packsInFlight,
-  RESIDENT_BLOCKS,
   reducersOf,
   SCRATCH,
   type Skeleton,
+  storesElements,
+  WARP,
 } from './skeleton.js'
 
-const WARP = 32
 /** How much of a row a block, and one thread of it, can hold and still have registers to work with. */
 const HELD_BYTES_PER_BLOCK = 128 * 1024
 const HELD_BYTES_PER_THREAD = 384
@@ -38,16 +37,12 @@ const LEAN_WORKING_BYTES = 96
 const LEAN_REDUCERS = ['max', 'termSum']
 /** How far ahead a block prefetches, for each multiprocessor. Further on, the L2 cache loses it again. */
 const PREFETCH_BYTES_AHEAD = 38_000
-/** Transposed rows are shared out until each multiprocessor has this many threads to work through. */
-const TRANSPOSED_THREADS_WANTED = 16_384
 
 const rowShape = ({ outer, length }: Space, { segment, parts }: Geometry, blocksAhead = 0): Word[] => [
   ...[outer, length, segment, blocksAhead],
   ...divisorWords(parts),
   ...SCRATCH,
 ]
-
-const storesElements = ({ stores }: Kernel): boolean => stores.some(({ level }) => level === 'element')
 
 /** Two, if a row is at most `bytes` long. */
 const shortRowsEach = (kernel: Kernel, bytes: number): number =>
@@ -87,31 +82,6 @@ export function totalSkeletons(kernel: Kernel, total: Kernel, target: Target): [
   ]
 }
 
-function transposedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): Skeleton {
-  const { outer, length } = kernel.space
-  const { block, parts, segment, cluster } = geometry
-  const [lanes] = block
-  const cut = parts > cluster
-  const leaves = lanes * cluster
-  const threadsPerRow = powerOfTwoAtLeast((target.multiprocessors * TRANSPOSED_THREADS_WANTED) / outer)
-  // A warp takes neighbouring rows if there are enough of them.
-  const mostAcross = Math.min(powerOfTwoAtLeast(outer), Math.max(WARP, BLOCK_THREADS / threadsPerRow))
-  const down = Math.min(leaves, BLOCK_THREADS / mostAcross)
-  const across = BLOCK_THREADS / down
-  const shares = cut ? 1 : clamp(threadsPerRow / down, 1, leaves / down)
-  const grid = [ceilDiv(outer, across), cut ? parts : shares]
-  return {
-    header: 'transposed_rows.h',
-    attributes: boundedTo(BLOCK_THREADS, reducersOf(kernel).length === 1 ? RESIDENT_BLOCKS : undefined),
-    call: `reduceTransposedRows<${packsInFlight(kernel, BYTES_IN_FLIGHT, 4)}, ${cut}>`,
-    shapeType: 'TransposedRowShape',
-    shape: [outer, length, segment, lanes, cluster, leaves / down / shares, ...SCRATCH],
-    grid,
-    block: [across, down],
-    partials: grid[1] > 1 ? grid[1] * grid[0] * across : 0,
-  }
-}
-
 /** Left alone, the compiler spends so many registers on a long row that too few blocks fit. */
 function residentBlocks(kernel: Kernel, threads: number, heldBytes: number): number {
   const isLean =
@@ -121,11 +91,11 @@ function residentBlocks(kernel: Kernel, threads: number, heldBytes: number): num
   return clamp(Math.floor(REGISTER_BYTES / bytes), 1, MAX_THREADS / threads)
 }
 
-function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): Skeleton {
+export function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target, entry = 'reduceRows'): Skeleton {
   const { outer, length } = kernel.space
   const { grid, block, parts, segment, cluster } = geometry
   const [lanes, rows] = block
-  const threads = Math.max(BLOCK_THREADS, lanes)
+  const threads = Math.max(BLOCK_THREADS, lanes * rows)
   // A whole tensor's length changes with the batch size, so its code serves all lengths up to a power of two.
   const isLone = outer === 1
   const rowPacks = isLone ? powerOfTwoAtLeast(segment / (lanes * PACK)) : ceilDiv(segment, lanes * PACK)
@@ -138,6 +108,7 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
   const held = fits && (kernel.phases > 1 || (wastesSectors && lanes < WARP))
   const form = {
     lanes,
+    threads,
     packs: held ? rowPacks : packsInFlight(kernel, BYTES_IN_FLIGHT, 8),
     held,
     whole: held && !isLone ? Math.floor((length - (parts - 1) * segment) / (lanes * PACK)) : 0,
@@ -148,14 +119,15 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
   }
   const constants = Object.entries(form).map(([name, value]) => `${name} = ${value}`)
   const blockBytes = (rows * segment * inputBytesPerPack(kernel)) / PACK
-  const blocksAhead = blockBytes && Math.round((target.multiprocessors * PREFETCH_BYTES_AHEAD) / blockBytes)
+  const isOneStretch = blockBytes > 0 && (rows === 1 || cluster === 1)
+  const blocksAhead = isOneStretch ? Math.round((target.multiprocessors * PREFETCH_BYTES_AHEAD) / blockBytes) : 0
   const competes = held && !isLone && rowPacks > LONG_ROW_PACKS
   const resident = competes ? residentBlocks(kernel, threads, heldBytes) : undefined
   return {
     header: 'rows.h',
     declaration: `struct RowForm { static constexpr int ${constants.join(', ')}; };`,
     attributes: boundedTo(threads, resident) + (cluster > 1 ? ` __cluster_dims__(${cluster}, 1, 1)` : ''),
-    call: `reduceRows<RowForm, ${Array.from({ length: kernel.phases }, (_, phase) => phase).join(', ')}>`,
+    call: `${entry}<RowForm, ${Array.from({ length: kernel.phases }, (_, phase) => phase).join(', ')}>`,
     shapeType: 'RowShape',
     shape: rowShape(kernel.space, geometry, blocksAhead),
     grid,
@@ -165,9 +137,6 @@ function sharedRowSkeleton(kernel: Kernel, geometry: Geometry, target: Target): 
 }
 
 export function rowSkeleton(kernel: Kernel, target: Target): Skeleton {
-  const { outer, length } = kernel.space
   const geometry = geometryOf(kernel.space, target)
-  if (geometry.block[0] === 1) return shortRowSkeleton(kernel)
-  const isTransposed = kernel.phases === 1 && !storesElements(kernel) && hasTransposedInput(kernel, outer, length)
-  return (isTransposed ? transposedRowSkeleton : sharedRowSkeleton)(kernel, geometry, target)
+  return geometry.block[0] === 1 ? shortRowSkeleton(kernel) : sharedRowSkeleton(kernel, geometry, target)
 }

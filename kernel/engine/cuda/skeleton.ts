@@ -7,6 +7,8 @@ import { addressOf, type Word } from './commands.js'
 import { PACK } from './geometry.js'
 import { layoutAlongRows } from './parameters.js'
 
+export const WARP = 32
+
 /** What a thread should have in flight to hide the memory's latency. */
 export const BYTES_IN_FLIGHT = 64
 
@@ -15,6 +17,8 @@ export const RESIDENT_BLOCKS = 4
 
 export interface Skeleton {
   readonly header: string
+  /** The kernel to run, if the skeleton numbers its elements in another order. */
+  readonly kernel?: Kernel
   /** A type that the call names. */
   readonly declaration?: string
   readonly attributes: string
@@ -25,6 +29,11 @@ export interface Skeleton {
   readonly block: readonly number[]
   /** How many sets of states pass through scratch. */
   readonly partials: number
+  /** Inputs that pass through shared memory, as in cuda/staged_rows.h, and the bytes that they take there. */
+  readonly staged?: readonly Value[]
+  readonly sharedBytes?: number
+  /** A later launch finishes the results. */
+  readonly isUnfinished?: boolean
 }
 
 export const SCRATCH: readonly Word[] = [addressOf('tickets'), addressOf('scratch')]
@@ -35,8 +44,13 @@ export const boundedTo = (threads: number, resident?: number): string =>
 
 export const reducersOf = ({ values }: Kernel): Value[] => values.filter(({ kind }) => kind === 'reduce')
 
+export const storesElements = ({ stores }: Kernel): boolean => stores.some(({ level }) => level === 'element')
+
 export const elementInputsOf = ({ values }: Kernel): Value[] =>
   values.filter(({ kind, level }) => level === 'element' && (kind === 'load' || kind === 'random'))
+
+/** Whether a thread may start anywhere in a pack. A random draw makes four words at once. */
+export const takesSingles = (kernel: Kernel): boolean => elementInputsOf(kernel).every(({ kind }) => kind === 'load')
 
 /** Leaves out what all rows share, which the cache holds. */
 export function inputBytesPerPack(kernel: Kernel, leastItemBytes = 1): number {

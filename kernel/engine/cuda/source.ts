@@ -25,9 +25,15 @@ class ProgramWriter {
   private readonly loads: string[] = []
   private readonly commonLoads: string[] = []
   private readonly prefetches: string[] = []
+  private readonly puts: string[] = []
+  private readonly takes: string[] = []
+  private stagedBytes = 0
   private readonly expressions: string[]
 
-  constructor(private readonly kernel: Kernel) {
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly staged: readonly Value[],
+  ) {
     this.parameters = new Parameters(kernel)
     this.expressions = kernel.values.map((value) => this.expressionOf(value))
   }
@@ -61,6 +67,11 @@ class ProgramWriter {
         }),
       ),
     ]
+    if (this.staged.length > 0)
+      members.push(
+        `template <class Tile> ${method('void stage(const Tile& tile) const', this.puts)}`,
+        `template <class Tile> ${method('void unstage(const Tile& tile, Inputs& inputs, const Place<Index>& place) const', this.takes)}`,
+      )
     if (total)
       members.push(
         method(`${total.result.type} result(const Shared& shared) const`, [`return ${nameOf(total.result)};`]),
@@ -191,6 +202,13 @@ class ProgramWriter {
     if (kind === 'iota')
       return `${type}(Index(${parameters.integer(offset)}) + locate<${form}>(${layout}, ${index}, k))`
     const pointer = kind === 'load' ? parameters.pointer(slot, stored, offset, 'const ') : ''
+    if (this.staged.includes(value)) {
+      this.inputs.push(`Loaded<ALIGNED, ${stored}> v${id};`)
+      this.puts.push(`tile.template put<${this.stagedBytes}>(${pointer}, ${layout});`)
+      this.takes.push(`tile.template take<${this.stagedBytes}>(inputs.v${id}, place);`)
+      this.stagedBytes += storedBytes[stored]
+      return `widen(inputs.v${id}.at(k))`
+    }
     if (pointer && layout === 'Dense()' && index === 'place.flat')
       this.prefetches.push(`wb::prefetch(${pointer}, flat, count);`)
     const [seed, firstWord] = args.map((arg) => `u64(${parameters.number(arg.slot, 'i64')})`)
@@ -206,10 +224,14 @@ class ProgramWriter {
 }
 
 /** The source up to and including the Program and that of any total, their names, and the words that fill them in. */
-export function programOf(kernel: Kernel, skeleton: string): { source: string; names: string[]; words: Word[] } {
+export function programOf(
+  kernel: Kernel,
+  skeleton: string,
+  staged: readonly Value[] = [],
+): { source: string; names: string[]; words: Word[] } {
   const kernels = kernel.total ? [kernel, kernel.total.kernel] : [kernel]
   const names = ['Program', 'Total'].slice(0, kernels.length)
-  const writers = kernels.map((each) => new ProgramWriter(each))
+  const writers = kernels.map((each) => new ProgramWriter(each, staged))
   const programs = writers.map((writer, i) => writer.write(names[i]))
   const values = kernels.flatMap((each) => each.values)
   const has = (kind: Value['kind']): boolean => values.some((value) => value.kind === kind)

@@ -42,7 +42,15 @@ export const FAMILIES = {
     read(x.permute([2, 0, 1]).add(1), x.add(stored([6, 7, 1])), x.slice(null, null, [1, 8, 2]).neg())
     read(wb.concat([x, x.slice(null, [0, 1]).expand([6, 2, 8])], 1).tril())
     read(x.take(indices([5], 7), 1), x.gather(2, indices([6, 7, 3], 8)))
-    for (const dtype of ['float32', 'float16']) read(stored([68, 45], dtype).T.add(1))
+    for (const dtype of ['float32', 'float16']) read(stored([68, 45], dtype).T.add(1), stored([67, 45], dtype).T.add(1))
+    read(
+      wb.stack([x, x], 3),
+      x.pad([
+        [1, 0],
+        [0, 1],
+        [1, 2],
+      ]),
+    )
   },
   'short rows'() {
     for (const width of [3, 10, 12, 24, 33, 100, 131]) rows(301, width)
@@ -57,6 +65,21 @@ export const FAMILIES = {
       [270_001, 2],
     ])
       read(...[0, 1].map((axis) => stored(shape).T.sum(axis)))
+  },
+  'staged and skewed rows'() {
+    for (const shape of [
+      [333, 13],
+      [1500, 9],
+      [9001, 5],
+    ])
+      for (const dtype of ['float32', 'bfloat16']) read(stored(shape, dtype).T.softmax())
+    for (const shape of [
+      [333, 801],
+      [768, 343],
+      [5001, 53],
+      [90_001, 3],
+    ])
+      read(stored(shape).T.var(), stored(shape, 'float16').T.argmax())
   },
   'rows of a block'() {
     for (const width of [1000, 1001, 8191]) rows(5, width)
@@ -119,6 +142,7 @@ export const FAMILIES = {
       for (const width of [7, 1500, 5001]) read(stored([3, width], dtype).argsort())
       read(stored([3, 1001], dtype).topk(5).indices)
     }
+    read(wb.permutation(5001))
   },
   scatters() {
     for (const dtype of ['float32', 'int32'])
