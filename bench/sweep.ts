@@ -27,21 +27,28 @@ function stored(x: Tensor): Tensor {
   return wb.parameter(x, { requiresGrad: false })
 }
 
+/** Runs `job` on a view of x's shape whose columns lie in order in memory. */
+const transposed =
+  (job: (view: Tensor) => Tensor): Series['prepare'] =>
+  (x) => {
+    const view = stored(x.T).T
+    return () => [job(view)]
+  }
+
 const SERIES: Record<string, Series> = {
   sum: { passes: 1, prepare: (x) => () => [x.sum(1)] },
   'sum, middle axis': { passes: 1, prepare: (x) => () => [x.reshape([-1, x.shape[1], 64]).sum(1)] },
-  'sum, transposed': {
-    passes: 1,
-    prepare(x) {
-      const transposed = stored(x.T).T
-      return () => [transposed.sum(1)]
-    },
-  },
+  'x.T.sum(1)': { passes: 1, prepare: transposed((view) => view.sum(1)) },
+  'x.T.sum(0)': { passes: 1, rowBytes: 0, prepare: transposed((view) => view.sum(0)) },
+  'x.T.sum()': { passes: 1, rowBytes: 0, prepare: transposed((view) => view.sum()) },
+  'x.T.softmax()': { passes: 2, rowBytes: 0, prepare: transposed((view) => view.softmax()) },
   softmax: { passes: 2, rowBytes: 0, prepare: (x) => () => [x.softmax()] },
   'cross-entropy + grad': { passes: 2, prepare: crossEntropy },
   'the same, bfloat16': { dtype: 'bfloat16', passes: 2, prepare: crossEntropy },
   'the same, smoothed and weighted': {
     passes: 2,
+    // The labels are read twice, since no gradient can be written before the total of their weights is known.
+    rowBytes: 8,
     prepare: (x) => crossEntropy(x, { labelSmoothing: 0.1, weight: stored(wb.rand([x.shape[1]])) }),
   },
 }
