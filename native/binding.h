@@ -73,8 +73,7 @@ class Library {
     if (!function) throw std::runtime_error(dlerror());
   }
 
- private:
-  void* handle;
+  void* const handle;
 };
 
 // Has `launch` called, in its turn and perhaps on another thread, with the one stream that all GPU work is on.

@@ -1,11 +1,13 @@
 // NVRTC, loaded at run time. It needs no GPU. The prototypes follow nvrtc.h of CUDA 13.0.
 #include <atomic>
+#include <csignal>
 #include <future>
 #include <map>
 #include <memory>
 #include <vector>
 
 #include "binding.h"
+#include "imports.h"
 
 namespace wb {
 namespace {
@@ -54,6 +56,9 @@ Napi::Value nvrtcLoad(Call call) {
   library.bind(readLog, "nvrtcGetProgramLog");
   library.bind(cubinSize, "nvrtcGetCUBINSize");
   library.bind(readCubin, "nvrtcGetCUBIN");
+  // Each compile would take over SIGINT and SIGTERM, and then put Node's handlers back without their flags. The next such
+  // signal would hang the process, and a handler that the program added meanwhile would be lost.
+  replaceImport(library.handle, "signal", reinterpret_cast<void*>(+[](int, void*) { return SIG_DFL; }));
   int major, minor;
   check(version(&major, &minor));
   return Napi::String::New(call.Env(), std::to_string(major) + "." + std::to_string(minor));
