@@ -13,12 +13,6 @@ import { transpose } from './views.js'
 /** BLAS counts in 32 bits. */
 const MAX_SIDE = 2 ** 31 - 1
 
-/** A smaller matrix is read from the cache in any order, and turning its gradient would only cost the host time. */
-const LEAST_TURNED = 2 ** 16
-
-const isLargeTranspose = ({ node }: Variable): boolean =>
-  node.size >= LEAST_TURNED && node.base !== node && node.layouts[0].strides.at(-2) === 1
-
 /** [batch, rows, depth] times [batch, depth, columns], in one dtype. Both may leave the batch out. */
 function batched(left: Variable, right: Variable, tf32: boolean): Variable {
   const { dtype, device } = left
@@ -37,12 +31,9 @@ function batched(left: Variable, right: Variable, tf32: boolean): Variable {
   }
   if (isHalf(dtype) && !device.backend.multipliesHalves) return cast(batched(widen(left), widen(right), false), dtype)
   const node = build.product(left.node, right.node, { batch, rows, depth, columns }, tf32)
-  return record(node, shape, [left, right], (g, position) => {
-    if (!isLargeTranspose(position === 0 ? left : right))
-      return position === 0 ? batched(g, transpose(right), tf32) : batched(transpose(left), g, tf32)
-    // The gradient then lies in memory as the operand does, so that an optimizer reads both in order.
-    return transpose(position === 0 ? batched(right, transpose(g), tf32) : batched(transpose(g), left, tf32))
-  })
+  return record(node, shape, [left, right], (g, position) =>
+    position === 0 ? batched(g, transpose(right), tf32) : batched(transpose(left), g, tf32),
+  )
 }
 
 const misfit = (op: string, rule: string, a: Variable, b: Variable): RangeError =>
