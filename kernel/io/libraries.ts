@@ -1,4 +1,4 @@
-import { createRequire } from 'node:module'
+import { loadLibrary } from '../engine/load-library.js'
 
 interface Libraries {
   '@exodus/bytes/encoding-lite.js': typeof import('@exodus/bytes/encoding-lite.js')
@@ -10,4 +10,4 @@ interface Libraries {
 }
 
 /** Loads a library on first use, so that a program that reads no files starts without it. */
-export const library: <Name extends keyof Libraries>(name: Name) => Libraries[Name] = createRequire(import.meta.url)
+export const library: <Name extends keyof Libraries>(name: Name) => Libraries[Name] = loadLibrary

@@ -91,6 +91,12 @@ test('a large tensor is padded and cut on every side', () => {
   expect(x.grad.data().findIndex((value, i) => value !== Number(isKept(i)))).toBe(-1)
 })
 
+test('a large tensor is not padded past the largest size, or with a value that it cannot hold', () => {
+  const x = wb.zeros([2048, 2048], { dtype: 'uint8' })
+  expect(() => x.pad([[2 ** 29, 2 ** 29]])).toThrow('pad: a tensor has at most 2^40 elements')
+  expect(() => x.pad([], { value: 300 })).toThrow('300')
+})
+
 test('thousands of small and large tensors are read together', () => {
   const bytes = wb.arange(10_000, { dtype: 'int32' }).mod(251).cast('uint8')
   const spans = Array.from({ length: 5000 }, (_, i) => [i, i + (i % 50 === 0 ? 4090 + (i % 13) : i % 11)])

@@ -1,6 +1,6 @@
 // These libraries take far longer to load than the rest of the kernel, so each is loaded when first used.
 // The extension's build replaces this file with extension/src/libraries.ts, which bundles them.
-import { createRequire } from 'node:module'
+import { loadLibrary } from '../../engine/load-library.js'
 
 export interface Libraries {
   'd3-array': typeof import('d3-array')
@@ -13,4 +13,4 @@ export interface Libraries {
   'fast-png': typeof import('fast-png')
 }
 
-export const library: <Name extends keyof Libraries>(name: Name) => Libraries[Name] = createRequire(import.meta.url)
+export const library: <Name extends keyof Libraries>(name: Name) => Libraries[Name] = loadLibrary

@@ -278,8 +278,10 @@ export function pad(x: Variable, amounts: ReadonlyArray<readonly [number, number
   const regionIn = (outer: Shape, direction: number): Region =>
     sliceRegion('pad', outer, boxOf(startsIn(direction), left))
   const filled = (part: Shape): Variable => full('pad', part, value, x.dtype, x.device)
+  // Either way this checks the result's size and the value.
+  const background = filled(shape)
   const [region, kept] = [regionIn(shape, 1), readRegion(x, regionIn(x.shape, -1))]
-  if (kept.size < MIN_FRAMED) return overwrite(filled(shape), region, kept)
+  if (kept.size < MIN_FRAMED) return overwrite(background, region, kept)
   const frame = frameOf(shape, startsIn(1), left).map((side) => ({ region: side, value: filled(side.shape) }))
   return placed(shape, [...frame, { region, value: kept }])
 }
