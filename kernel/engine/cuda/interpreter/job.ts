@@ -7,13 +7,12 @@ import { addressOf, type Commands, indexTypeFor, type Launch } from '../commands
 import type { Target } from '../driver.js'
 import { STATE_BYTES } from '../fused.js'
 import { BLOCK_THREADS, geometryOf, PACK } from '../geometry.js'
-import { reducersOf } from '../skeleton.js'
+import { reducersOf, WARP } from '../skeleton.js'
 import { postedStore } from '../source.js'
 import { Assembler, REGISTERS } from './assembler.js'
 import { instructionSet } from './codes.js'
 
 const WORDS = 496
-const WARP = 32
 /** About what an instruction takes a thread on an H100, while a multiprocessor has no more than so many threads. */
 const INSTRUCTION_SECONDS = 5e-7
 const THREADS_AT_ONCE = 1024
