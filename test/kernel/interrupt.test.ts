@@ -1,7 +1,9 @@
 import { beforeAll, expect, test } from 'vitest'
+import { scratchFolder } from '../io/scratch.js'
 import { sharedKernel } from './client.js'
 
 const kernel = sharedKernel()
+const inScratch = scratchFolder()
 
 beforeAll(() =>
   kernel.value(
@@ -131,4 +133,19 @@ test('SIGINT to the process group interrupts a waiting cell, and the types survi
   expect((await kernel.finished(id)).ename).toBe('InterruptError')
   expect((await kernel.run('typed.nope')).ename).toBe('TypeCheckError')
   expect(await kernel.value('typed.length')).toBe('4')
+})
+
+test("once the type checker's process has died, nothing meant for it reaches a file that is opened later", async () => {
+  await kernel.value(`
+    import * as fs from 'node:fs'
+    const childrenOf = (task: string) => fs.readFileSync(\`/proc/self/task/\${task}/children\`, 'utf8').split(' ').filter(Boolean)
+    const threads = fs.readdirSync('/proc/self/task').filter((task) => +task !== process.pid)
+    const checkers = [...new Set(threads.flatMap(childrenOf))]
+    for (const checker of checkers) process.kill(+checker, 'SIGKILL')
+    while (checkers.some((checker) => fs.existsSync(\`/proc/\${checker}\`))) await nap()
+    await nap(20)
+    const opened = Array.from({ length: 40 }, (_, i) => fs.openSync(${JSON.stringify(inScratch('file'))} + i, 'w+'))`)
+  expect(await kernel.value('[checkers.length, opened.filter((file) => fs.fstatSync(file).size > 0)]')).toBe(
+    '[ 1, [] ]',
+  )
 })

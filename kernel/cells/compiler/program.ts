@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process'
 import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -72,6 +73,17 @@ function maskEarlyNumbers(text: string): string {
   return head + text.slice(head.length)
 }
 
+/** The API's connection to its process. Closing this, unlike closing the API, sends nothing. */
+const clientOf = (api: API): { channel: { child: ChildProcess }; close(): void } => Reflect.get(api, 'client')
+
+function startTypeScript(directory: string): API {
+  const api = new API({ cwd: directory })
+  const client = clientOf(api)
+  // Node closes the pipes of a process that has ended. The API would go on using their numbers, which other files take.
+  client.channel.child.once('exit', () => client.close())
+  return api
+}
+
 export interface Transpiled {
   text: string
   sourceMap: string
@@ -96,7 +108,7 @@ export class CellProgram {
 
   constructor(private readonly directory: string) {
     this.file = join(directory, '__cell.ts')
-    this.api = new API({ cwd: directory })
+    this.api = startTypeScript(directory)
   }
 
   /** Loads the first `text`, which must not name a library. */
@@ -181,15 +193,10 @@ export class CellProgram {
 
   /** Replaces the process, which may have died, with one that knows the same files. */
   restart(): void {
-    const dead = this.api
-    this.api = new API({ cwd: this.directory })
+    clientOf(this.api).close()
+    this.api = startTypeScript(this.directory)
     this.snapshot = undefined
     this.spent = []
     this.unsentFiles = Object.fromEntries(this.memoryFiles)
-    try {
-      dead.close()
-    } catch {
-      // Closing says goodbye to the process first.
-    }
   }
 }
