@@ -19,7 +19,14 @@ const MOST_PROBLEMS = 20
 /** Enough to reach the cell from the depths of a library. */
 const STACK_FRAMES = 40
 
-const cells = new Map<string, { source: string; stages: CellStages }>()
+interface Cell {
+  readonly source: string
+  readonly stages: CellStages
+  /** A loop whose labels are checked on the device takes the same stack at every step. */
+  readonly mapped: Map<string, string>
+}
+
+const cells = new Map<string, Cell>()
 
 function lineStarts(text: string): number[] {
   return [0, ...Array.from(text.matchAll(LINE_BREAK), (match) => match.index + match[0].length)]
@@ -39,6 +46,12 @@ function positionOf(text: string, offset: number): { line: number; column: numbe
 function toCellPosition(whole: string, label: string, line: string, column: string): string {
   const cell = cells.get(label)
   if (!cell) return whole
+  const position = cell.mapped.get(whole) ?? typedPosition(cell, label, line, column)
+  cell.mapped.set(whole, position)
+  return position
+}
+
+function typedPosition(cell: Cell, label: string, line: string, column: string): string {
   const { script, javascript, typescript } = cell.stages
   const inJavaScript = toOriginal(script, offsetOf(script.text, Number(line), Number(column) - 1))
   const generated = positionOf(javascript.text, inJavaScript)
@@ -54,7 +67,7 @@ function toCellPosition(whole: string, label: string, line: string, column: stri
 
 /** Records how the script named `label` came from `source`. */
 export function rememberCell(label: string, source: string, stages: CellStages): void {
-  cells.set(label, { source, stages })
+  cells.set(label, { source, stages, mapped: new Map() })
 }
 
 /** Makes every `error.stack` give positions in the cell as it was typed. */
