@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { cpSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { median } from './median.js'
 
 const RUNS = 5
 const IMPORT = `import * as wb from '${import.meta.resolve('warpbook')}'`
@@ -31,8 +32,6 @@ const FIRST_CALLS: Record<string, FirstCall> = {
   },
   'The same at 4096×32768': { shape: [4096, 32768], call: CROSS_ENTROPY },
 }
-
-const median = (run: () => number): number => Array.from({ length: RUNS }, run).sort((a, b) => a - b)[RUNS >> 1]
 
 function runScript(body: string, cache: string, kernels = ''): number {
   const env = { ...process.env, WARPBOOK_CACHE_DIR: cache, WARPBOOK_GPU_KERNELS: kernels }
@@ -68,7 +67,9 @@ try {
   const scripts = Object.entries(FIRST_CALLS).map(([name, call]) => [name, timed(call)])
   for (const [name, script] of [...scripts, ['From process start', FROM_START]]) {
     runScript(script, warm, 'compiled')
-    const times = [usedCache, () => warm].map((cacheOf) => median(() => runScript(script, cacheOf())))
+    const times = [usedCache, () => warm].map((cacheOf) =>
+      median(Array.from({ length: RUNS }, () => runScript(script, cacheOf()))),
+    )
     console.log(
       `| ${name} | ${[...times, runScript(script, emptyCache())].map((time) => time.toFixed(1)).join(' | ')} |`,
     )

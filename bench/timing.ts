@@ -1,4 +1,5 @@
 // Times several libraries on one job. They take turns, since a shared machine's speed drifts within a second.
+import { median } from './median.js'
 import type { Measured } from './table.js'
 
 const BATCH_MILLISECONDS = 20
@@ -35,5 +36,5 @@ export async function timeInTurn(contenders: readonly Contender[], batches: numb
       await millisecondsFor(Math.ceil(calls[i] / 2))
       times[i].push((1000 * (await millisecondsFor(calls[i]))) / calls[i])
     }
-  return contenders.map(({ samples }, i) => ({ microseconds: times[i].sort((a, b) => a - b)[batches >> 1], samples }))
+  return contenders.map(({ samples }, i) => ({ microseconds: median(times[i]), samples }))
 }

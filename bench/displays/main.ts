@@ -1,6 +1,7 @@
 // Times the displays against their targets, from the call to the JSON that leaves the kernel.
 import * as wb from 'warpbook'
 import type { Bundle, Comm } from '../../dist/display/host.js'
+import { median } from '../median.js'
 
 /** Loads a module of the package that it does not export. */
 const load = (path: string): Promise<unknown> => import(new URL(path, import.meta.resolve('warpbook')).href)
@@ -41,10 +42,6 @@ function milliseconds(run: () => void): number {
   // As at the end of a cell, which does not wait for compiles.
   synchronizeDevices()
   return performance.now() - start
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1]
 }
 
 function measure(name: string, target: string, run: () => void): void {
