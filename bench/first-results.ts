@@ -54,7 +54,7 @@ const FROM_START = 'wb.ones([1024]).sum().item(); console.log(performance.now())
 
 const root = mkdtempSync(join(tmpdir(), 'warpbook-bench-'))
 try {
-  const [warm, used] = ['warm', 'used'].map((name) => join(root, name))
+  const [warm, used] = ['warm', 'used'].map((name) => mkdtempSync(join(root, name)))
   // What any earlier use leaves: the interpreter, and the kernel that reads small results.
   runScript('wb.ones([3]).data()', used, 'interpreted')
   const emptyCache = (): string => mkdtempSync(join(root, 'cache-'))
